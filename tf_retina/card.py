@@ -1,0 +1,63 @@
+"""The model card, which travels from records to run to export to result."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from tf_retina.errors import RetinaError
+from tf_retina.storage import read_json, write_json
+
+Task = Literal["flecks", "ez"]
+CARD_FILE = "card.json"
+
+# In the order in which they are trained.
+NETWORKS: dict[Task, tuple[str, ...]] = {
+    "ez": ("horizontal", "vertical", "cpn"),
+    "flecks": ("flecks", "landmarks"),
+}
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """What a model expects and what it learnt from. Records fill the first part, a run the rest.
+
+    Attributes:
+        channels: colour channels of the scans that it takes.
+        preparation: names the code that prepares pixels; a model runs only behind its own.
+        working_scale_um: pixel size that the networks see, by axis.
+        trained_on: one sentence, shown in every report.
+        sources: credit and licence of each set of real scans in the training data.
+        threshold: probability from which a pixel or A-scan is a lesion.
+        min_lesion_um: smaller lesions are dropped; a width for EZ loss, a diameter for flecks.
+        scores: by network, on the validation split of the records.
+    """
+
+    task: Task
+    modality: str
+    channels: int
+    preparation: str
+    working_scale_um: dict[str, float]
+    trained_on: str
+    sources: list[str]
+    name: str = ""
+    architecture: str = ""
+    threshold: float = 0.5
+    min_lesion_um: float = 0.0
+    scores: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / CARD_FILE, asdict(self))
+
+    @classmethod
+    def load(cls, folder: Path) -> "ModelCard":
+        try:
+            return cls(**read_json(folder / CARD_FILE))
+        except TypeError as error:
+            raise RetinaError(f"{folder / CARD_FILE}: not a model card") from error
+
+    def require(self, task: Task, preparation: str) -> None:
+        """Refuse a card made for other scans, or for another preparation of them."""
+        if self.task != task:
+            raise RetinaError(f"made for {self.task} on {self.modality}, not for {task}")
+        if self.preparation != preparation:
+            raise RetinaError(f"needs the preparation {self.preparation}, not {preparation}")

@@ -1,0 +1,82 @@
+"""What a user says about scans. Each field is the flag of the same name, and overrides the file."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from tf_retina.errors import RetinaError
+from tf_retina.scans import Eye, Point
+
+Order = Literal["inferior", "superior"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScanOptions:
+    """
+    Attributes:
+        fovea: (x, y) in pixels of the mask, from 0.
+        model: a folder written by `export_litert`; otherwise the bundled model.
+    """
+
+    eye: Eye | None = None
+    fovea: tuple[float, float] | None = None
+    model: Path | str | None = None
+
+    def __post_init__(self) -> None:
+        if self.eye not in (None, "OD", "OS"):
+            raise RetinaError(f"--eye is OD or OS, not {self.eye!r}")
+        if self.fovea is not None and len(self.fovea) != 2:
+            raise RetinaError("--fovea takes two numbers: X,Y")
+
+    def fovea_within(self, shape: tuple[int, ...]) -> Point | None:
+        """The fovea as (y, x), checked against the mask's shape."""
+        if self.fovea is None:
+            return None
+        x_px, y_px = self.fovea
+        if not (0 <= x_px <= shape[1] - 1 and 0 <= y_px <= shape[0] - 1):
+            raise RetinaError(
+                f"--fovea={x_px:g},{y_px:g} is outside the scan: "
+                f"X runs from 0 to {shape[1] - 1} and Y from 0 to {shape[0] - 1}"
+            )
+        return float(y_px), float(x_px)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FleckOptions(ScanOptions):
+    """For autofluorescence images. One of the two scales is needed; `um_per_px` prevails."""
+
+    um_per_px: float | None = None
+    field_deg: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_range("--um_per_px", self.um_per_px, 1, 60, "µm")
+        require_range("--field_deg", self.field_deg, 10, 60, "degrees")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EzOptions(ScanOptions):
+    """For OCT. `spacing_um` is (A-scan, depth, B-scan); a line scan needs only the first two."""
+
+    spacing_um: tuple[float, ...] | None = None
+    first_bscan: Order | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.first_bscan not in (None, "inferior", "superior"):
+            raise RetinaError(f"--first_bscan is inferior or superior, not {self.first_bscan!r}")
+        if self.spacing_um is not None:
+            if len(self.spacing_um) not in (2, 3):
+                raise RetinaError("--spacing_um takes ASCAN,DEPTH,BSCAN, with decimal points")
+            require_spacing("--spacing_um", *self.spacing_um[:2])
+
+
+def require_spacing(source: str, ascan_um: float, depth_um: float) -> None:
+    require_range(f"the A-scan spacing in {source}", ascan_um, 2, 50, "µm")
+    require_range(f"the depth spacing in {source}", depth_um, 1, 8, "µm")
+
+
+def require_range(what: str, value: float | None, low: float, high: float, unit: str) -> None:
+    """Catches millimetres typed for microns, swapped values and damaged headers."""
+    if value is not None and not low <= value <= high:
+        raise RetinaError(f"{what} is {value:g}; expected {low:g} to {high:g} {unit}")

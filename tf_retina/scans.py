@@ -1,0 +1,102 @@
+"""Pixels with their geometry. Volumes are (bscan, depth, ascan); points are (y, x)."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypeVar
+
+import numpy as np
+
+Eye = Literal["OD", "OS"]
+Point = tuple[float, float]
+
+# The three values of every mask.
+NO_LESION = 0
+NOT_GRADABLE = 128
+LESION = 255
+
+# The usual figure for an emmetropic eye.
+UM_PER_DEGREE = 290.0
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Where each fact about a scan came from: file, flag, estimated, unknown and so on."""
+
+    scale: str = "unknown"
+    eye: str = "unknown"
+    fovea: str = "unknown"
+    order: str = "unknown"
+
+
+@dataclass(frozen=True)
+class FundusImage:
+    """One grey image, without its info bar.
+
+    Attributes:
+        pixels: (y, x), 8 or 16 bit.
+        marks: True where the device drew over the retina.
+    """
+
+    pixels: np.ndarray
+    um_per_px: float
+    marks: np.ndarray | None = None
+    eye: Eye | None = None
+    fovea_px: Point | None = None
+    sources: Sources = field(default_factory=Sources)
+
+
+@dataclass(frozen=True)
+class Volume:
+    """Parallel B-scans, superior first where the order is known.
+
+    Attributes:
+        bscans: (bscan, depth, ascan), 8 bit.
+        bscan_y_um: each B-scan's distance from the first, rising. Spacing may be uneven.
+        angle_rad: how far the B-scans are turned clockwise from horizontal, as seen en face.
+        fovea_px: (bscan, ascan).
+    """
+
+    bscans: np.ndarray
+    ascan_um: float
+    depth_um: float
+    bscan_y_um: np.ndarray
+    order_known: bool = False
+    angle_rad: float = 0.0
+    eye: Eye | None = None
+    fovea_px: Point | None = None
+    sources: Sources = field(default_factory=Sources)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """En face: (bscan, ascan)."""
+        return self.bscans.shape[0], self.bscans.shape[2]
+
+    @property
+    def is_line(self) -> bool:
+        return len(self.bscans) == 1
+
+    @property
+    def bscan_um(self) -> float:
+        """The usual distance between B-scans; 0 for a line scan."""
+        return 0.0 if self.is_line else float(np.median(np.diff(self.bscan_y_um)))
+
+    @property
+    def strip_edges_um(self) -> np.ndarray:
+        """Borders of the strips that the B-scans stand for; the outer two are whole strips too."""
+        y_um = self.bscan_y_um
+        extended = np.pad(y_um, 1, mode="reflect", reflect_type="odd")
+        return (extended[1:] + extended[:-1]) / 2
+
+    def to_um(self, point_px: Point) -> Point:
+        """A (bscan, ascan) position as distances from the first A-scan of the first B-scan."""
+        rows = np.arange(len(self.bscans))
+        return float(np.interp(point_px[0], rows, self.bscan_y_um)), point_px[1] * self.ascan_um
+
+
+Scan = TypeVar("Scan", FundusImage, Volume)
+
+
+def with_estimated_fovea(scan: Scan, fovea_px: Point | None) -> Scan:
+    """The scan with this fovea, unless it has one already."""
+    if scan.fovea_px is not None or fovea_px is None:
+        return scan
+    return replace(scan, fovea_px=fovea_px, sources=replace(scan.sources, fovea="estimated"))
