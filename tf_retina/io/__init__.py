@@ -1,0 +1,1 @@
+"""Readers: files in, scans out."""

@@ -1,0 +1,85 @@
+"""Read a HEYEX XML export. Only geometry and the eye are taken from the header."""
+
+from pathlib import Path, PureWindowsPath
+from xml.etree.ElementTree import Element, ParseError
+
+import numpy as np
+from defusedxml import ElementTree
+
+from tf_retina.errors import RetinaError
+from tf_retina.io.raster import StoredScan, place_bscans
+from tf_retina.io.stack import read_bscans
+from tf_retina.scans import Eye, Point
+
+MAX_XML_BYTES = 200_000_000
+CONTEXT = "OphthalmicAcquisitionContext"
+_EYES: dict[str, Eye] = {"R": "OD", "L": "OS"}
+
+
+def read_heyex(path: Path) -> StoredScan:
+    series = read_series(path)
+    images = images_of(series, "OCT")
+    if any(image.find(f"{CONTEXT}/End") is None for image in images):
+        raise RetinaError("its B-scans have no end point; circle scans are not read")
+    bscans = read_bscans([path.parent / _file_name(image) for image in images])
+    stated = tuple(_number(images[0], f"{CONTEXT}/{side}") for side in ("Height", "Width"))
+    if bscans.shape[1:] != stated:
+        raise RetinaError(
+            f"its pictures are {bscans.shape[2]} × {bscans.shape[1]}, "
+            f"but it states {stated[1]:g} × {stated[0]:g}"
+        )
+    eyes = {_EYES.get((tag.text or "").strip()) for tag in series.iter("Laterality")} - {None}
+    return place_bscans(
+        bscans,
+        np.array([[_point(i, f"{CONTEXT}/{end}") for end in ("Start", "End")] for i in images]),
+        ascan_um=1000 * _number(images[0], f"{CONTEXT}/ScaleX"),
+        depth_um=1000 * _number(images[0], f"{CONTEXT}/ScaleY"),
+        eye=eyes.pop() if len(eyes) == 1 else None,
+        fovea_mm=_grid_centre_mm(series),
+    )
+
+
+def read_series(path: Path) -> Element:
+    """The export's one OCT series."""
+    if path.stat().st_size > MAX_XML_BYTES:
+        raise RetinaError(f"over the limit of {MAX_XML_BYTES // 10**6} MB for an XML export")
+    try:
+        root = ElementTree.parse(path).getroot()
+    except (ParseError, ValueError, LookupError) as error:
+        raise RetinaError("damaged XML, or XML that HEYEX does not write") from error
+    found = [series for series in root.iter("Series") if images_of(series, "OCT")]
+    if not found:
+        raise RetinaError("not a HEYEX export with OCT B-scans")
+    if len(found) > 1:
+        raise RetinaError(f"holds {len(found)} OCT series; export each one by itself")
+    return found[0]
+
+
+def images_of(series: Element, kind: str) -> list[Element]:
+    return [i for i in series.findall("Image") if i.findtext("ImageType/Type", "").strip() == kind]
+
+
+def _grid_centre_mm(series: Element) -> Point | None:
+    """The thickness grid's centre is a fovea only if somebody moved it there."""
+    localizers = images_of(series, "LOCALIZER")
+    if series.findtext("ThicknessGrid/IsDefaultPos", "").strip() != "false" or not localizers:
+        return None
+    y_px, x_px = _point(series, "ThicknessGrid/CenterPos")
+    y_mm, x_mm = (_number(localizers[0], f"{CONTEXT}/Scale{axis}") for axis in "YX")
+    return y_px * y_mm, x_px * x_mm
+
+
+def _file_name(image: Element) -> str:
+    """Exports name the folder that they were first written to; the pictures lie beside the XML."""
+    return PureWindowsPath(image.findtext("ImageData/ExamURL", "").strip()).name
+
+
+def _point(element: Element, tag: str) -> Point:
+    return _number(element, f"{tag}/Coord/Y"), _number(element, f"{tag}/Coord/X")
+
+
+def _number(element: Element, tag: str) -> float:
+    try:
+        return float(element.findtext(tag, ""))
+    except ValueError:
+        raise RetinaError(f"its {tag} is missing or not a number") from None

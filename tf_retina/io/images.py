@@ -1,0 +1,59 @@
+"""Decode picture files to grey pixels."""
+
+from pathlib import Path
+
+import numpy as np
+from natsort import natsorted, ns
+from PIL import Image, UnidentifiedImageError
+
+from tf_retina.errors import RetinaError
+
+SUFFIXES = (".bmp", ".png", ".tif", ".tiff", ".jpg", ".jpeg")
+MAX_PIXELS = 40_000_000
+MIN_SIDE_PX = 32
+
+
+def list_files(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> list[Path]:
+    """A folder's files of these kinds, with 2 before 10, and without hidden ones."""
+    found = [
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in suffixes and not path.name.startswith(".") and path.is_file()
+    ]
+    return natsorted(found, key=lambda path: path.name, alg=ns.IGNORECASE)
+
+
+def read_pixels(path: Path) -> np.ndarray:
+    """(y, x) in 8 or 16 bits, or (y, x, 3) in 8 bits if the file is stored in colour."""
+    try:
+        with Image.open(path, formats=["BMP", "PNG", "TIFF", "JPEG"]) as image:
+            _check_header(image)
+            if image.mode.startswith("I;16"):
+                return np.asarray(image).astype(np.uint16)
+            return np.asarray(image.convert("L" if image.mode in ("1", "L", "LA") else "RGB"))
+    except UnidentifiedImageError as error:
+        raise RetinaError("not a BMP, PNG, TIFF or JPEG image") from error
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise RetinaError(getattr(error, "strerror", None) or f"damaged image: {error}") from error
+
+
+def to_grey(pixels: np.ndarray) -> np.ndarray:
+    """One channel of a grey image that may be stored as RGB. A colour picture is refused."""
+    if pixels.ndim == 2:
+        return pixels
+    # JPEG tints grey a little, and a logo or scan line may be coloured.
+    if np.mean(np.ptp(pixels[::8, ::8], axis=2) > 16) > 0.1:
+        raise RetinaError("a colour picture; expected a grey autofluorescence image or B-scan")
+    return np.ascontiguousarray(pixels[..., 1])
+
+
+def _check_header(image: Image.Image) -> None:
+    width, height = image.size
+    if width * height > MAX_PIXELS:
+        raise RetinaError(f"{width} × {height} pixels is over the limit of {MAX_PIXELS:,}")
+    if min(width, height) < MIN_SIDE_PX:
+        raise RetinaError(f"{width} × {height} pixels is too small to be a scan")
+    if image.mode in ("I", "F"):
+        raise RetinaError("32-bit pixels; save the image with 8 or 16 bits")
+    if image.format == "TIFF" and getattr(image, "n_frames", 1) > 1:
+        raise RetinaError("a TIFF with several pages; save each page as its own file")

@@ -1,0 +1,97 @@
+"""What every OCT reader returns, and the geometry that the Heidelberg formats share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tf_retina.errors import RetinaError
+from tf_retina.options import Order
+from tf_retina.scans import Eye, Point
+
+MAX_BSCANS = 1024
+MAX_VOXELS = 600_000_000
+
+
+@dataclass(frozen=True)
+class StoredScan:
+    """B-scans in their stored order, with whatever the file says about them.
+
+    Attributes:
+        offsets_um: each B-scan's distance from the first, rising.
+        fovea_px: (bscan, ascan).
+    """
+
+    bscans: np.ndarray
+    ascan_um: float | None = None
+    depth_um: float | None = None
+    offsets_um: np.ndarray | None = None
+    first_bscan: Order | None = None
+    angle_rad: float = 0.0
+    eye: Eye | None = None
+    fovea_px: Point | None = None
+
+
+def require_size(bscans: int, depth: int, ascans: int) -> None:
+    if not 1 <= bscans <= MAX_BSCANS:
+        raise RetinaError(f"{bscans} B-scans; expected 1 to {MAX_BSCANS}")
+    if bscans * depth * ascans > MAX_VOXELS:
+        raise RetinaError(
+            f"{bscans} × {depth} × {ascans} is over the limit of {MAX_VOXELS:,} voxels"
+        )
+
+
+def place_bscans(
+    bscans: np.ndarray,
+    ends_mm: np.ndarray,
+    *,
+    ascan_um: float,
+    depth_um: float,
+    eye: Eye | None,
+    fovea_mm: Point | None = None,
+) -> StoredScan:
+    """Order B-scans by where they lie on the infrared image.
+
+    Args:
+        ends_mm: (bscan, start or end, y or x), with y growing toward inferior.
+    """
+    ends_um = 1000 * (ends_mm[..., 1] + 1j * ends_mm[..., 0])
+    line_um = ends_um[0, 1] - ends_um[0, 0]
+    ascans = bscans.shape[2]
+    if not abs(abs(line_um) - ascans * ascan_um) < 0.03 * ascans * ascan_um:
+        raise RetinaError("its B-scans are not straight lines of the stated length; a circle scan?")
+    if line_um.real < -1:
+        bscans, ends_um, line_um = bscans[..., ::-1], ends_um[:, ::-1], -line_um
+    # Headers round the scale to as few as three digits, and the ends to four.
+    ascan_um = abs(line_um) / ascans
+
+    def to_scan_frame(point_um: np.ndarray) -> np.ndarray:
+        """Real along the B-scans, imaginary across them."""
+        return (point_um - ends_um[0, 0]) * abs(line_um) / line_um
+
+    starts, ends = to_scan_frame(ends_um).T
+    if not max(np.abs(starts.real).max(), np.abs(ends - starts - abs(line_um)).max()) < 30:
+        raise RetinaError(
+            "its B-scans are not a parallel raster; radial and star scans are not read"
+        )
+    direction = -1 if starts[-1].imag < 0 else 1
+    order = np.argsort(direction * starts.imag)
+    offsets_um = (direction * starts.imag)[order]
+    if np.any(np.diff(offsets_um) < 1):
+        raise RetinaError("two of its B-scans lie in the same place")
+
+    fovea_px = None
+    if fovea_mm is not None:
+        fovea = to_scan_frame(1000 * np.array(fovea_mm[1] + 1j * fovea_mm[0]))
+        across_um, column = direction * float(fovea.imag), float(fovea.real) / ascan_um
+        if offsets_um[0] - 30 <= across_um <= offsets_um[-1] + 30 and 0 <= column <= ascans - 1:
+            fovea_px = float(np.interp(across_um, offsets_um, np.arange(len(order)))), column
+    return StoredScan(
+        bscans if np.all(np.diff(order) > 0) else bscans[order],
+        ascan_um,
+        depth_um,
+        offsets_um - offsets_um[0],
+        first_bscan="superior" if direction > 0 else "inferior",
+        angle_rad=float(np.angle(line_um)),
+        eye=eye,
+        fovea_px=fovea_px,
+    )

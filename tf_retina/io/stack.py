@@ -1,0 +1,71 @@
+"""Read B-scans that are stored as one picture each."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tf_retina.errors import RetinaError, naming
+from tf_retina.io.images import list_files, read_pixels, to_grey
+from tf_retina.io.overlays import strip_info_bar
+from tf_retina.io.raster import StoredScan, require_size
+
+
+def read_stack(path: Path) -> StoredScan:
+    """A folder of numbered B-scans, or one picture as a line scan."""
+    paths = _in_numbered_order(list_files(path)) if path.is_dir() else [path]
+    return StoredScan(read_bscans(paths, strip_bar=True))
+
+
+def read_bscans(paths: Sequence[Path], *, strip_bar: bool = False) -> np.ndarray:
+    """(bscan, depth, ascan), 8 bit."""
+
+    def read(path: Path) -> np.ndarray:
+        with naming(path.name):
+            return to_grey(read_pixels(path))
+
+    first = read(paths[0])
+    require_size(len(paths), *first.shape)
+    bscans = np.empty((len(paths), *first.shape), first.dtype)
+    for index, path in enumerate(paths):
+        bscan = read(path) if index else first
+        if (bscan.shape, bscan.dtype) != (first.shape, first.dtype):
+            raise RetinaError(
+                f"{path.name} is {_size(bscan)}, but {paths[0].name} is {_size(first)}"
+            )
+        bscans[index] = bscan
+    if strip_bar and first.shape[0] > 512:
+        bscans = bscans[:, : min(len(strip_info_bar(bscan)) for bscan in bscans)]
+    if bscans.dtype == np.uint16:
+        # Twelve-bit data is often stored in sixteen.
+        table = np.arange(2**16) >> max(0, int(bscans.max()).bit_length() - 8)
+        return table.astype(np.uint8)[bscans]
+    return bscans
+
+
+def _size(bscan: np.ndarray) -> str:
+    return f"{bscan.shape[1]} × {bscan.shape[0]} in {8 * bscan.itemsize} bits"
+
+
+def _in_numbered_order(paths: list[Path]) -> list[Path]:
+    """Order by the first number that differs between the names. A gap would misplace B-scans."""
+    if not paths:
+        raise RetinaError("holds no B-scan pictures")
+    if len(paths) == 1:
+        return paths
+    numbers = [[int(digits) for digits in re.findall(r"\d+", path.stem)] for path in paths]
+    counters = [row for row in zip(*numbers, strict=False) if len(set(row)) == len(paths)]
+    if not counters:
+        raise RetinaError(
+            "the file names do not number the B-scans once each; keep one volume in a folder, "
+            "and nothing else"
+        )
+    ordered = sorted(zip(counters[0], paths, strict=True))
+    steps = np.diff([number for number, _ in ordered])
+    usual = Counter(sorted(steps)).most_common(1)[0][0]
+    for index in np.flatnonzero(steps != usual)[:1]:
+        before, after = ordered[index][1].name, ordered[index + 1][1].name
+        raise RetinaError(f"the numbering jumps from {before} to {after}; is a B-scan missing?")
+    return [path for _, path in ordered]
