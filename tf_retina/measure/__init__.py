@@ -1,0 +1,1 @@
+"""From masks and geometry to numbers."""

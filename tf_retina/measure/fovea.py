@@ -1,0 +1,59 @@
+"""Find the fovea on OCT, as the pit in the retina's thickness."""
+
+import cv2
+import numpy as np
+
+from tf_retina.prepare.filters import blur, resize
+from tf_retina.scans import Point, Volume
+
+_STEP_UM = 40.0
+_RIM_UM = 850
+_MIN_DEPTH_UM = 30
+
+
+def find_fovea(thickness_um: np.ndarray, gradable: np.ndarray, volume: Volume) -> Point | None:
+    """The middle of the deepest dip that has a rim on every side; None if there is none.
+
+    Args:
+        thickness_um: (bscan, any number of evenly spaced columns).
+        gradable: (bscan, ascan). Leaving out the rest keeps the disc's cup from being the pit.
+
+    Returns:
+        (bscan, ascan).
+    """
+    y_um = np.arange(0, volume.bscan_y_um[-1] + 1, _STEP_UM)
+    rows = np.interp(y_um, volume.bscan_y_um, np.arange(len(gradable)))
+    columns = max(1, round(volume.shape[1] * volume.ascan_um / _STEP_UM))
+    seen = resize(gradable.astype(np.float32), (len(gradable), columns))
+    weighted = seen * resize(thickness_um, seen.shape)
+    weighted, seen = (blur(_between_rows(layer, rows), 2.5, 2.5) for layer in (weighted, seen))
+    thickness = np.where(seen > 0.5, weighted / np.maximum(seen, 0.5), np.nan)
+
+    depth_um = np.nan_to_num(_rim(thickness) - thickness)
+    _, deepest, _, (x, y) = cv2.minMaxLoc(depth_um)
+    if deepest < _MIN_DEPTH_UM:
+        return None
+    floor = np.nan_to_num(thickness[y, x] + 0.5 * deepest - thickness).clip(0)
+    _, pits = cv2.connectedComponents(((floor > 0) & (depth_um > 0)).astype(np.uint8))
+    pit = pits == pits[y, x]
+    row, column = np.average(np.argwhere(pit), axis=0, weights=floor[pit])
+    ascan = (column + 0.5) * volume.shape[1] / columns - 0.5
+    return float(np.interp(row, np.arange(len(rows)), rows)), float(ascan)
+
+
+def _between_rows(layer: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return np.stack([np.interp(rows, np.arange(len(layer)), column) for column in layer.T], axis=1)
+
+
+def _rim(thickness: np.ndarray) -> np.ndarray:
+    """The lowest the retina stands at the rim's distance. Left and right must both be seen."""
+    reach = round(_RIM_UM / _STEP_UM)
+    padded = np.pad(thickness, reach, constant_values=np.nan)
+    height, width = thickness.shape
+
+    def toward(angle: float) -> np.ndarray:
+        top, left = (reach + round(reach * part) for part in (np.sin(angle), np.cos(angle)))
+        return padded[top : top + height, left : left + width]
+
+    around = np.fmin.reduce([toward(angle) for angle in np.arange(8) * np.pi / 4])
+    return np.minimum(around, np.minimum(toward(0), toward(np.pi)))

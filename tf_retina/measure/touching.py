@@ -1,0 +1,38 @@
+"""Our rule for what is one fleck, shared by the simulator's labels and the predictions."""
+
+import cv2
+import numpy as np
+
+
+def separate_flecks(
+    flecks: np.ndarray, cores: np.ndarray, *, um_per_px: float, min_diameter_um: float
+) -> np.ndarray:
+    """Cut flecks apart between their bright cores, and drop specks.
+
+    The cut is a gap one pixel wide, so the flecks of any mask are its 4-connected parts.
+
+    Args:
+        flecks: (y, x) booleans, True above half of a fleck's peak.
+        cores: (y, x) booleans, True near a peak.
+    """
+    kept = flecks.astype(np.uint8)
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(kept, connectivity=4)
+    for label, (left, top, width, height, _) in enumerate(stats[1:], 1):
+        box = slice(top, top + height), slice(left, left + width)
+        fleck = labels[box] == label
+        kept[box][_cut(fleck, cores[box] & fleck)] = 0
+
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(kept, connectivity=4)
+    large = stats[:, cv2.CC_STAT_AREA] >= np.pi / 4 * (min_diameter_um / um_per_px) ** 2
+    large[0] = False
+    return large[labels]
+
+
+def _cut(fleck: np.ndarray, cores: np.ndarray) -> np.ndarray:
+    """The fleck's pixels whose lower or right neighbour is nearer to another core."""
+    cut = np.zeros_like(fleck)
+    if cv2.connectedComponents(cores.astype(np.uint8))[0] > 2:
+        _, nearest = cv2.distanceTransformWithLabels((~cores).astype(np.uint8), cv2.DIST_L2, 5)
+        cut[:-1] |= (nearest[:-1] != nearest[1:]) & fleck[1:]
+        cut[:, :-1] |= (nearest[:, :-1] != nearest[:, 1:]) & fleck[:, 1:]
+    return cut & fleck

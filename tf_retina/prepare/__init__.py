@@ -1,0 +1,1 @@
+"""What happens to pixels before a network sees them, in training and in analysis alike."""

@@ -1,0 +1,84 @@
+"""Turn a volume into flattened bands of outer retina at a fixed physical scale."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from tf_retina.prepare.filters import flatten, grow, resize
+from tf_retina.prepare.layers import ASCAN_UM, DEPTH_UM, find_rpe
+from tf_retina.scans import Volume
+
+PREPARATION = "rpe_bands_1"
+ROWS_ABOVE_RPE, ROWS_BELOW_RPE = 48, 16
+BAND_ROWS = ROWS_ABOVE_RPE + ROWS_BELOW_RPE
+
+# Two A-scans to a vertical scan: 23 µm is about the lateral resolution.
+ASCANS_PER_VERTICAL = 2
+_RPE_GREY = 190
+
+
+@dataclass(frozen=True)
+class Bands:
+    """A volume at the working scale.
+
+    Attributes:
+        pixels: (bscan, BAND_ROWS, ascan), 8 bit, with the RPE at one row and one brightness.
+        bscans: (bscan, depth, ascan), the whole B-scans that the bands were cut from.
+        rpe: (bscan, ascan) rows of `bscans`.
+    """
+
+    pixels: np.ndarray
+    bscans: np.ndarray
+    rpe: np.ndarray
+
+    @property
+    def blank(self) -> np.ndarray:
+        """(bscan, ascan): True where the device stored no signal at the RPE."""
+        return self.pixels[:, ROWS_ABOVE_RPE - 20 : ROWS_ABOVE_RPE].max(axis=1) < 8
+
+
+def prepare_bands(volume: Volume) -> Bands:
+    bscans = to_working_scale(volume.bscans, volume.ascan_um, volume.depth_um)
+    rpe = find_rpe(bscans)
+    bands = np.stack(
+        [
+            flatten(bscan, line, ROWS_ABOVE_RPE, ROWS_BELOW_RPE)
+            for bscan, line in zip(bscans, rpe, strict=True)
+        ]
+    )
+    # One gain for the volume, so that a dark or failed B-scan still looks dark.
+    rpe_grey = bands[:, ROWS_ABOVE_RPE - 6 : ROWS_ABOVE_RPE - 1, ::4].mean(axis=1)
+    gain = _RPE_GREY / max(float(np.percentile(rpe_grey, 70)), 40)
+    table = np.clip(np.arange(256) * gain, 0, 255).astype(np.uint8)
+    return Bands(table[bands], bscans, rpe)
+
+
+def to_working_scale(bscans: np.ndarray, ascan_um: float, depth_um: float) -> np.ndarray:
+    """Resampled B-scans, with white padding turned black."""
+    _, depth, width = bscans.shape
+    # Headers round the same depth sampling to 3.87 or 3.9; resampling that would only blur.
+    if abs(depth_um / DEPTH_UM - 1) > 0.02:
+        depth = round(depth * depth_um / DEPTH_UM)
+    groups = max(1, round(width * ascan_um / ASCAN_UM / ASCANS_PER_VERTICAL))
+    shape = depth, groups * ASCANS_PER_VERTICAL
+    return np.stack([resize(_clear_padding(bscan), shape) for bscan in bscans])
+
+
+def vertical_scans(bands: np.ndarray) -> np.ndarray:
+    """Reslice (bscan, depth, ascan) to (vertical scan, depth, bscan)."""
+    groups = [bands[..., i::ASCANS_PER_VERTICAL] for i in range(ASCANS_PER_VERTICAL)]
+    total = sum(group.astype(np.uint16) for group in groups)
+    return np.asarray(total // ASCANS_PER_VERTICAL).astype(np.uint8).transpose(2, 1, 0)
+
+
+def _clear_padding(bscan: np.ndarray) -> np.ndarray:
+    """Blacken the white wedges left by aligning a scan; they reach its top or bottom row."""
+    white = 245
+    if bscan[[0, -1]].max() < white:
+        return bscan
+    count, labels = cv2.connectedComponents((bscan >= white).astype(np.uint8))
+    is_padding = np.zeros(count, bool)
+    is_padding[labels[[0, -1]]] = True
+    is_padding[0] = False
+    return np.where(grow(is_padding[labels], 2), np.uint8(0), bscan)
