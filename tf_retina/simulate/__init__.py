@@ -1,0 +1,1 @@
+"""Simulated lesions with known labels, on real or drawn backgrounds."""

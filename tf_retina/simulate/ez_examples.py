@@ -1,0 +1,41 @@
+"""Simulated training examples for the EZ networks: small cubes of bands with their masks."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from tf_retina.prepare.bands import prepare_bands
+from tf_retina.prepare.layers import ASCAN_UM
+from tf_retina.scans import NOT_GRADABLE
+from tf_retina.simulate.ez_anatomy import DISC_UM
+from tf_retina.simulate.ez_maps import PATTERNS, Raster
+from tf_retina.simulate.fields import Rng, chance, log_uniform
+from tf_retina.simulate.oct_backgrounds import OctBackground, draw_oct_background
+from tf_retina.simulate.volumes import simulate_volume
+
+_PATTERN_SHARES = (0.2, 0.14, 0.08, 0.28, 0.15, 0.15)
+_DRAWN_SHARE = 0.12
+# A band cut this many rows off the RPE does not show the EZ where the networks look for it.
+_OFF_TRACK_ROWS = 16
+
+
+def simulate_cubes(
+    rng: Rng, backgrounds: Sequence[OctBackground]
+) -> Iterator[dict[str, np.ndarray]]:
+    """A 3 mm wide window on one eye, prepared exactly as a real volume is."""
+    real = backgrounds and not chance(rng, _DRAWN_SHARE)
+    background = backgrounds[rng.integers(len(backgrounds))] if real else draw_oct_background(rng)
+    if chance(rng, 0.1):
+        centre_um = DISC_UM[0] + rng.normal(0, 600), DISC_UM[1] - rng.uniform(300, 1900)
+    else:
+        centre_um = rng.normal(0, 1000), rng.uniform(-2800, 1200)
+    raster = Raster(12, 256, log_uniform(rng, 28, 260), ASCAN_UM, centre_um)
+    pattern = str(rng.choice(PATTERNS, p=_PATTERN_SHARES))
+    simulated = simulate_volume(rng, background, raster, pattern, depth=256)
+    bands = prepare_bands(simulated.volume)
+    off_track = np.abs(bands.rpe - simulated.rpe) > _OFF_TRACK_ROWS + simulated.drusen_rows
+    yield {
+        "bands": bands.pixels,
+        "mask": np.where(off_track, np.uint8(NOT_GRADABLE), simulated.mask),
+        "bscan_um": np.array(raster.bscan_um, np.float32),
+    }

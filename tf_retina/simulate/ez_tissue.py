@@ -1,0 +1,96 @@
+"""Reshape a healthy, flattened B-scan to a simulated anatomy, keeping its own speckle."""
+
+import numpy as np
+
+from tf_retina.prepare.filters import blur, sample_rows
+from tf_retina.simulate.ez_anatomy import Anatomy
+from tf_retina.simulate.fields import Rng, bell, ramp, smooth_noise
+from tf_retina.simulate.oct_backgrounds import HEIGHTS, ROWS_ABOVE, OctBackground
+
+# Heights and thicknesses in rows, as seen in healthy Spectralis scans.
+_RPE_TOP = 5.5
+_EZ_HALF = 2.5
+_INNER_SEGMENTS = 6.5
+_OUTER = slice(ROWS_ABOVE - 40, ROWS_ABOVE + 4)
+
+
+def render_tissue(rng: Rng, background: OctBackground, eye: Anatomy) -> np.ndarray:
+    """One flattened B-scan before noise. `eye` holds that B-scan's row of each map."""
+    pixels, surface = _move_layers(_fade_layers(background, eye), background, eye)
+    grain = 1 + 0.09 * smooth_noise(rng, pixels.shape, (2, 1))
+    if eye.drusen_rows.any():
+        druse = ramp(HEIGHTS, -1, 1) * ramp(HEIGHTS - eye.drusen_rows, 1, -1)
+        pixels += (rng.uniform(105, 160) * grain - pixels) * druse * ramp(eye.drusen_rows, 0, 2)
+    if eye.nerve_fibre_rows.any():
+        top = surface + eye.nerve_fibre_rows
+        fibres = ramp(HEIGHTS - surface, -4, -1) * ramp(HEIGHTS - top, 1, -2)
+        pixels += (rng.uniform(160, 205) * grain - pixels) * fibres * ramp(top - surface, 0, 3)
+        surface = top
+    if eye.disc_um.max() > -30:
+        pixels += (_disc(rng, eye, surface) * grain - pixels) * ramp(eye.disc_um, -30, 30)
+    return pixels * (1 + (eye.transmission - 1) * ramp(HEIGHTS - surface, -8, -25))
+
+
+def _fade_layers(background: OctBackground, eye: Anatomy) -> np.ndarray:
+    """Blend the outer bands toward the same A-scan's nuclear layer, so that no smoothness tells."""
+    pixels = background.pixels.copy()
+    heights = HEIGHTS[_OUTER]
+    over_ez = heights - background.ez
+    nuclear_heights = np.round(background.ez) + 10 + np.abs(heights % 12 - 6)
+    filler = sample_rows(pixels, ROWS_ABOVE - nuclear_heights)
+    filler *= 1 + (eye.debris - 1) * ramp(over_ez, 9, 0)
+
+    in_ez, in_elm = ramp(over_ez, -4, -2), ramp(over_ez, 3.5, 5)
+    faded = eye.tips_faded + (eye.ez_faded - eye.tips_faded) * in_ez
+    faded += (eye.elm_faded - faded) * in_elm
+    faded *= ramp(heights, _RPE_TOP - 1.5, _RPE_TOP + 3) * ramp(over_ez, 11, 9)
+    outer = pixels[_OUTER]
+    # Averaging two speckle patterns would be smoother than either; the weights keep the variance.
+    kept, added = _level(outer), _level(filler)
+    speckle = (outer - kept) * np.sqrt(1 - faded) + (filler - added) * np.sqrt(faded)
+    outer[:] = kept + (added - kept) * faded + speckle
+    outer *= 1 - eye.rpe_faded * bell(heights, 3, 3)
+
+    # More light brightens the choroid, but not past the RPE.
+    choroid = pixels[ROWS_ABOVE - 1 :]
+    gain = (eye.choroid_gain - 1) * ramp(HEIGHTS[ROWS_ABOVE - 1 :], 2, -3)
+    choroid *= 1 + gain * np.clip(1.6 - choroid / 140, 0, 1)
+    return pixels
+
+
+def _level(pixels: np.ndarray) -> np.ndarray:
+    return blur(pixels, 0, 3)
+
+
+def _move_layers(
+    pixels: np.ndarray, background: OctBackground, eye: Anatomy
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give each layer its new thickness. Returns the pixels and the height of the surface."""
+    segments = np.maximum(background.ez - _EZ_HALF - _RPE_TOP, 0.5)
+    elm_top = _RPE_TOP + segments + 2 * _EZ_HALF + _INNER_SEGMENTS
+    layers = (
+        (_RPE_TOP, eye.rpe_scale),
+        (segments, 1 - eye.ez_sunk),
+        (2 * _EZ_HALF, eye.ez_scale),
+        (_INNER_SEGMENTS, eye.inner_segment_scale),
+        (background.opl - elm_top, eye.nuclear_scale),
+        (background.ilm - background.opl, eye.inner_retina_scale),
+    )
+    bottom = eye.drusen_rows.copy()
+    source = np.minimum(HEIGHTS, 0) + np.zeros_like(bottom)
+    for thickness, scale in layers:
+        new_thickness = np.maximum(thickness * scale, 0.05)
+        source += thickness * np.clip((HEIGHTS - bottom) / new_thickness, 0, 1)
+        bottom += new_thickness
+    source += np.maximum(HEIGHTS - bottom, 0)
+    return sample_rows(pixels, np.abs(ROWS_ABOVE - source)), bottom
+
+
+def _disc(rng: Rng, eye: Anatomy, surface: np.ndarray) -> np.ndarray:
+    """Tissue with no layers, fading with depth under a cup."""
+    cup = rng.uniform(20, 130) * ramp(eye.disc_um, rng.uniform(0, 200), rng.uniform(350, 800))
+    under = surface - cup - HEIGHTS
+    shape = under.shape
+    tissue = rng.uniform(140, 200) * np.exp(-np.maximum(under, 0) / rng.uniform(55, 160))
+    tissue *= 1 + 0.12 * smooth_noise(rng, shape, (25, 4)) + 0.08 * smooth_noise(rng, shape, 5)
+    return 15 + tissue * ramp(under, -2, 2)
