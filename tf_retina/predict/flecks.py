@@ -1,0 +1,61 @@
+"""From a prepared autofluorescence image to a mask on the image's own pixels, and a fovea."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from tf_retina.measure.touching import separate_flecks
+from tf_retina.predict.model import Model
+from tf_retina.prepare.filters import blur, resize
+from tf_retina.prepare.fundus import CANVAS_PX, PreparedFundus, on_canvas
+from tf_retina.scans import LESION, NOT_GRADABLE, FundusImage, Point
+
+# The outputs of the fleck network, and of the landmark network.
+FLECK, CORE = range(2)
+FOVEA, GRADABLE, ATROPHY = range(3)
+
+_MIN_FOVEA_PROBABILITY = 0.1
+
+
+@dataclass(frozen=True)
+class FleckPrediction:
+    mask: np.ndarray
+    fovea_px: Point | None
+
+
+def predict_flecks(model: Model, image: FundusImage, prepared: PreparedFundus) -> FleckPrediction:
+    canvas, window = on_canvas(prepared.coarse[..., None], multiple=32, minimum=CANVAS_PX)
+    landmarks = model.run("landmarks", canvas[None])[0][window]
+    canvas, window = on_canvas(prepared.fine, multiple=16)
+    probabilities = model.run("flecks", canvas[None])[0][window]
+
+    def native(probability: np.ndarray, threshold: float = 0.5) -> np.ndarray:
+        return resize(np.ascontiguousarray(probability), image.pixels.shape) >= threshold
+
+    gradable = native(landmarks[..., GRADABLE]) & native(prepared.imaged.astype(np.float32))
+    if image.marks is not None:
+        gradable &= ~image.marks
+    allowed = gradable & ~native(landmarks[..., ATROPHY])
+    flecks = separate_flecks(
+        native(probabilities[..., FLECK], model.card.threshold) & allowed,
+        native(probabilities[..., CORE]),
+        um_per_px=image.um_per_px,
+        min_diameter_um=model.card.min_lesion_um,
+    )
+    mask = flecks.astype(np.uint8) * LESION
+    mask[~gradable] = NOT_GRADABLE
+    return FleckPrediction(mask, _fovea(landmarks[..., FOVEA], image.pixels.shape))
+
+
+def _fovea(heat: np.ndarray, shape: tuple[int, ...]) -> Point | None:
+    """The centre of the strongest peak, in the image's pixels; None if there is no clear peak."""
+    heat = blur(heat, 1, 1)
+    _, peak, _, (x, y) = cv2.minMaxLoc(heat)
+    if peak < _MIN_FOVEA_PROBABILITY:
+        return None
+    _, peaks = cv2.connectedComponents((heat > peak / 2).astype(np.uint8))
+    inside = peaks == peaks[y, x]
+    centre = np.average(np.argwhere(inside), axis=0, weights=heat[inside] - peak / 2)
+    y_px, x_px = (centre + 0.5) * shape / heat.shape - 0.5
+    return float(y_px), float(x_px)

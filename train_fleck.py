@@ -1,0 +1,6 @@
+"""The same as `tf-retina train_fleck`."""
+
+from tf_retina.cli.main import launch
+
+if __name__ == "__main__":
+    launch("train_fleck")
