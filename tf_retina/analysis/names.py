@@ -1,0 +1,40 @@
+"""Name scans after their files, so that no two share a name and none is a spreadsheet formula."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+_MAX_BYTES = 180
+
+
+def name_scans(paths: Sequence[Path]) -> list[str]:
+    """Each file's stem or folder's name. Those that clash take on their parent folders' names."""
+    choices = [_choices(Path(os.path.normpath(path.absolute()))) for path in paths]
+    while True:
+        counts = Counter(options[0].casefold() for options in choices)
+        clashing = [o for o in choices if counts[o[0].casefold()] > 1 and len(o) > 1]
+        if not clashing:
+            break
+        for options in clashing:
+            options.pop(0)
+    names, seen = [], Counter[str]()
+    for name, *_ in choices:
+        seen[name.casefold()] += 1
+        names.append(name if seen[name.casefold()] == 1 else f"{name}~{seen[name.casefold()]}")
+    return names
+
+
+def _choices(path: Path) -> list[str]:
+    """Names for a path, shortest first. Twins in one folder differ only by their suffix."""
+    stem = path.name if path.is_dir() else path.stem
+    parents = [parent.name for parent in path.parents if parent.name][:3]
+    longer = ["_".join([*parents[:depth][::-1], stem]) for depth in range(1, len(parents) + 1)]
+    return [_safe(name) for name in (stem, *longer, path.name)]
+
+
+def _safe(name: str) -> str:
+    name = name.encode(errors="replace")[-_MAX_BYTES:].decode(errors="ignore")
+    name = re.sub(r'[\x00-\x1f<>:"/\\|?*]|[. ]$', "_", name)
+    return f"_{name}" if not name or name[0] in "=+-@. " else name

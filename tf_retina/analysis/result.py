@@ -1,0 +1,67 @@
+"""What the analysis of one scan gives."""
+
+import hashlib
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from tf_retina import __version__
+from tf_retina.card import Task
+from tf_retina.measure.flecks import Fleck
+from tf_retina.measure.rows import Measurement
+from tf_retina.predict.model import Model
+from tf_retina.report.pictures import Pictures
+from tf_retina.scans import NOT_GRADABLE, FundusImage, Volume
+
+# Below this gradable share, what is left is more likely the model's mistake than retina.
+_MIN_GRADABLE = 0.1
+
+
+@dataclass(frozen=True)
+class Result:
+    """One scan's mask and numbers.
+
+    Attributes:
+        mask: 255 lesion, 0 none, 128 not gradable.
+        details: the scale, eye and fovea with where each came from, and the model.
+        flecks: every fleck; empty for OCT.
+    """
+
+    task: Task
+    mask: np.ndarray
+    measurements: list[Measurement]
+    details: dict[str, Any]
+    pictures: Pictures
+    flecks: list[Fleck]
+
+    @property
+    def gradable(self) -> bool:
+        return bool(np.any(self.mask != NOT_GRADABLE))
+
+    def value(self, metric: str, region: str = "whole") -> float | None:
+        """None where the table is blank. KeyError for a row that this scan does not have."""
+        return {(row.metric, row.region): row.value for row in self.measurements}[metric, region]
+
+
+def unless_mostly_ungradable(mask: np.ndarray) -> np.ndarray:
+    gradable = np.count_nonzero(mask != NOT_GRADABLE) >= _MIN_GRADABLE * mask.size
+    return mask if gradable else np.full_like(mask, NOT_GRADABLE)
+
+
+def describe(
+    scan: FundusImage | Volume, pixels: np.ndarray, scale: dict[str, float | None], model: Model
+) -> dict[str, Any]:
+    y_px, x_px = (round(at, 2) for at in scan.fovea_px) if scan.fovea_px else (None, None)
+    digest = hashlib.sha256()
+    for row in pixels:
+        digest.update(np.ascontiguousarray(row))
+    return {
+        "tf_retina_version": __version__,
+        "simulated": scan.sources.scale == "simulated",
+        "pixels_sha256": digest.hexdigest(),
+        "scale": {**scale, "source": scan.sources.scale},
+        "eye": {"value": scan.eye, "source": scan.sources.eye},
+        "fovea": {"x_px": x_px, "y_px": y_px, "source": scan.sources.fovea},
+        "model": {**asdict(model.card), "sha256": model.sha256},
+    }

@@ -1,0 +1,63 @@
+"""The few things that differ between the two tasks, chosen by the type of their options."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from tf_retina.analysis.ez import analyse_volume
+from tf_retina.analysis.flecks import analyse_image
+from tf_retina.analysis.result import Result
+from tf_retina.card import Task
+from tf_retina.errors import RetinaError, naming
+from tf_retina.io.discovery import find_scans, volumes_in
+from tf_retina.io.fundus import read_fundus
+from tf_retina.io.images import list_files
+from tf_retina.io.volumes import read_volume
+from tf_retina.options import EzOptions, FleckOptions, ScanOptions
+from tf_retina.predict.model import Model, open_model
+from tf_retina.prepare import bands, fundus
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    task: Task
+    preparation: str
+    scans_in: Callable[[Path], list[Path]]
+    read: Callable[[Path, Any], Any]
+    analyse: Callable[[Any, Model], Result]
+
+    def open_model(self, folder: Path | str | None = None, threads: int | None = None) -> Model:
+        path = None if folder is None else Path(folder)
+        return open_model(path, self.task, self.preparation, threads=threads or joblib.cpu_count())
+
+    def find(self, path: Path) -> list[Path]:
+        with naming(path):
+            path.stat()
+            if scans := find_scans(path, self.scans_in):
+                return scans
+            raise RetinaError("no scans found in this folder")
+
+    def analyse_file(self, path: Path, options: ScanOptions, threads: int | None = None) -> Result:
+        model = self.open_model(options.model, threads)
+        with naming(path):
+            return self.analyse(self.read(path, options), model)
+
+
+FLECKS = Pipeline("flecks", fundus.PREPARATION, list_files, read_fundus, analyse_image)
+EZ = Pipeline("ez", bands.PREPARATION, volumes_in, read_volume, analyse_volume)
+
+
+def pipeline_for(options: ScanOptions) -> Pipeline:
+    return {FleckOptions: FLECKS, EzOptions: EZ}[type(options)]
+
+
+def analyse(path: Path | str, options: FleckOptions | EzOptions) -> Result:
+    """Analyse one scan, and write nothing. Raises RetinaError if it cannot be read."""
+    pipeline = pipeline_for(options)
+    scans = pipeline.find(Path(path))
+    if len(scans) > 1:
+        raise RetinaError(f"{path}: holds {len(scans)} scans; name one, or use analyse_batch")
+    return pipeline.analyse_file(scans[0], options)

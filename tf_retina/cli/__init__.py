@@ -1,0 +1,1 @@
+"""The tf-retina command: one module a verb."""

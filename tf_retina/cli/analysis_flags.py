@@ -1,0 +1,58 @@
+"""The flags, progress bar and exit status that `flecks` and `ez` share."""
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+from absl import flags
+
+if TYPE_CHECKING:
+    from tf_retina.analysis.batch import Outcome
+    from tf_retina.options import EzOptions, FleckOptions
+
+
+def define_scan_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("out", None, "The folder for results.", values, required=True)
+    flags.DEFINE_enum("eye", None, ["OD", "OS"], "Right or left eye.", values, case_sensitive=False)
+    flags.DEFINE_list("fovea", None, "X,Y in pixels of mask.png, from 0. For one scan.", values)
+    flags.DEFINE_string(
+        "model", None, "A folder from export_litert, not the bundled model.", values
+    )
+    flags.DEFINE_integer("workers", None, "Cores to use; otherwise all.", 1, flag_values=values)
+
+
+def scan_options(values: flags.FlagValues) -> dict[str, Any]:
+    return {"eye": values.eye, "fovea": numbers(values, "fovea"), "model": values.model}
+
+
+def numbers(values: flags.FlagValues, name: str) -> tuple[float, ...] | None:
+    typed = values[name].value
+    try:
+        return None if typed is None else tuple(map(float, typed))
+    except ValueError:
+        raise flags.Error(
+            f"--{name} takes numbers between commas, not {','.join(typed)!r}"
+        ) from None
+
+
+def run_batch(
+    values: flags.FlagValues, paths: list[str], options: "FleckOptions | EzOptions"
+) -> int:
+    from tqdm import tqdm
+
+    from tf_retina.analysis.batch import analyse_batch
+
+    if not paths:
+        raise flags.Error("name at least one scan or folder")
+    with tqdm(unit="scan", disable=None, leave=False) as bar:
+
+        def show(outcome: "Outcome", total: int) -> None:
+            bar.total = total
+            bar.update()
+            if outcome.problem:
+                bar.write(f"tf-retina: {outcome.problem}", file=sys.stderr)
+
+        batch = analyse_batch(paths, values.out, options, workers=values.workers, on_outcome=show)
+    measured = sum(outcome.problem is None for outcome in batch.outcomes)
+    where = f"; open {batch.report}" if batch.report else ""
+    print(f"Measured {measured} of {len(batch.outcomes)} scans{where}")
+    return 0 if batch.ok else 1

@@ -1,0 +1,17 @@
+"""Turn a finished run into a folder for --model: LiteRT files, Keras weights and the card."""
+
+from pathlib import Path
+
+from absl import flags
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("run", None, "A finished training run.", values, required=True)
+    flags.DEFINE_string("out", None, "A new folder for the model.", values, required=True)
+
+
+def run(values: flags.FlagValues, _: list[str]) -> int:
+    from tf_retina.serving.litert import export_litert
+
+    export_litert(Path(values.run), Path(values.out))
+    return 0

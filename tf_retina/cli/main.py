@@ -1,0 +1,80 @@
+"""Pick a verb, import only its module, parse its flags and run it."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from absl import flags
+
+from tf_retina import __version__
+from tf_retina.errors import RetinaError
+
+# Each is a module here, with `define_flags(values)` and `run(values, paths)`.
+VERBS = {
+    "demo": "analyse a simulated image and a simulated volume",
+    "flecks": "measure flecks on autofluorescence images",
+    "ez": "measure ellipsoid zone loss on OCT volumes and line scans",
+    "fleck_records": "write TFRecords of simulated flecks",
+    "ez_records": "write TFRecords of simulated EZ loss",
+    "train_fleck": "train the fleck and landmark networks",
+    "train_ez": "train the EZ heads and the combined projection network",
+    "export_litert": "turn a training run into a folder for --model",
+}
+_TRAINING_PACKAGES = ("tensorflow", "keras")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns 0 on success, 1 if an input could not be used, 2 for a mistyped command."""
+    verb, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    if verb == "--version":
+        print(f"tf-retina {__version__}")
+        return 0
+    if verb in ("-h", "--help"):
+        print("usage: tf-retina VERB [--help] [--flagfile=FILE] ...\n")
+        print("\n".join(f"  {name:15}{purpose}" for name, purpose in VERBS.items()))
+        return 0
+    if verb not in VERBS:
+        return _fail(f"no verb {verb!r}; choose from {', '.join(VERBS)}", 2)
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    try:
+        return _run(verb, arguments)
+    except flags.Error as error:
+        return _fail(f"{error}; see tf-retina {verb} --help", 2)
+    except (RetinaError, OSError) as error:
+        return _fail(str(error), 1)
+    except ModuleNotFoundError as error:
+        if error.name not in _TRAINING_PACKAGES:
+            raise
+        return _fail(f"{verb} needs TensorFlow: in a clone, pip install '.[train]'", 1)
+    except KeyboardInterrupt:
+        return _fail("interrupted", 130)
+
+
+def launch(verb: str) -> None:
+    """Run a verb as a script of its own."""
+    sys.exit(main([verb, *sys.argv[1:]]))
+
+
+def _run(verb: str, arguments: list[str]) -> int:
+    module = importlib.import_module(f"tf_retina.cli.{verb}")
+    values = flags.FlagValues()
+    module.define_flags(values)
+    if {"-h", "--help"} & set(arguments):
+        print(f"{module.__doc__}\n")
+        for name in values:
+            default = values[name].default_as_str if values[name].default else None
+            print(
+                f"  --{name}\n      {values[name].help}"
+                + (f" Default: {default}." if default else "")
+            )
+        return 0
+    _, *paths = values([verb, *arguments])
+    if paths and not getattr(module, "TAKES_PATHS", False):
+        raise flags.Error(f"unexpected argument {paths[0]!r}")
+    return module.run(values, paths)
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"tf-retina: {message}", file=sys.stderr)
+    return status

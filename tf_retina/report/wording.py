@@ -1,0 +1,124 @@
+"""A stored result in the words and number formats of the report."""
+
+from typing import Any
+
+from tf_retina.measure.ez import DISTANCE_METRIC
+
+# Heading, unit and decimals. Other metrics are in the CSV file only.
+_METRICS = {
+    "fleck_count": ("Flecks", "", 0),
+    "fleck_area_mm2": ("Fleck area", "mm²", 3),
+    "fleck_area_percent": ("Of gradable", "%", 2),
+    "ez_loss_area_mm2": ("EZ lost", "mm²", 3),
+    "ez_preserved_area_mm2": ("EZ preserved", "mm²", 3),
+    "ez_loss_width_um": ("EZ lost", "µm", 0),
+    "ez_preserved_width_um": ("EZ preserved", "µm", 0),
+    "ez_loss_percent": ("Lost", "%", 1),
+}
+_REGIONS = {
+    "whole": "Whole scan",
+    "etdrs_6mm": "6 mm circle",
+    "outside_etdrs": "Outside the circle",
+    "foveal_zone": "Foveal, under 2°",
+    "parafoveal_zone": "Parafoveal, 2–6°",
+    "intermediate_zone": "Between, 6–8°",
+    "pericentral_zone": "Pericentral, from 8°",
+    "foveal_bscan": "Foveal B-scan",
+    "disc_10deg": "10° disc",
+    "ring_10_20deg": "10–20° ring",
+    "ring_20_30deg": "20–30° ring",
+    "outside_30deg": "Outside 30°",
+}
+_SOURCES = {
+    "file": "from the file",
+    "flag": "as given",
+    "estimated": "estimated",
+    "simulated": "simulated",
+    "nominal": "nominal, from the field of view",
+}
+_GROUP_STARTS = ("etdrs_centre", "foveal_zone", "disc_10deg")
+
+
+def describe(result: dict) -> dict[str, Any]:
+    regions: dict[str, dict[str, dict]] = {}
+    for row in result["measurements"]:
+        regions.setdefault(row["region"], {})[row["metric"]] = row
+    columns = [metric for metric in _METRICS if metric in regions["whole"]]
+    return {
+        "kind": "Flecks" if result["task"] == "flecks" else "EZ loss",
+        "facts": _facts(result),
+        "sides": _sides(result),
+        "headline": [(_METRICS[m][0], _with_unit(regions["whole"][m])) for m in columns[:2]],
+        "extras": _extras(regions),
+        "coverage": _coverage(regions["whole"][columns[0]]),
+        "columns": [_METRICS[metric][:2] for metric in columns],
+        "rows": [
+            _row(region, [rows[metric] for metric in columns])
+            for region, rows in regions.items()
+            if columns[0] in rows
+        ],
+    }
+
+
+def _row(region: str, cells: list[dict]) -> dict[str, Any]:
+    notes = [note for note in cells[0]["status"].split(";") if note not in ("ok", "nominal_scale")]
+    return {
+        "region": _REGIONS.get(region) or _words(region.removeprefix("etdrs_")).capitalize(),
+        "starts_group": region in _GROUP_STARTS,
+        "cells": [_number(cell) for cell in cells],
+        "coverage": _coverage(cells[0]),
+        "note": _words(", ".join(notes)),
+    }
+
+
+def _extras(regions: dict[str, dict[str, dict]]) -> list[tuple[str, str]]:
+    if "foveal_bscan" not in regions:
+        return []
+    return [
+        ("Loss to fovea", _with_unit(regions["whole"][DISTANCE_METRIC])),
+        ("Lost on foveal B-scan", _with_unit(regions["foveal_bscan"]["ez_loss_width_um"])),
+    ]
+
+
+def _facts(result: dict) -> list[tuple[str, str]]:
+    scale, fovea = result["scale"], result["fovea"]
+    lengths = [f"{value:.4g}" for value in scale.values() if isinstance(value, int | float)]
+    facts = [
+        ("Scale", " × ".join(lengths) + " µm", scale),
+        ("Eye", result["eye"]["value"], result["eye"]),
+        ("Fovea", f"x {fovea['x_px']}, y {fovea['y_px']}", fovea),
+    ]
+    if scale.get("bscan_um"):
+        facts.append(("Order", "superior at the top", result["order"]))
+    return [
+        (name, f"{text} ({_SOURCES[fact['source']]})" if fact["source"] in _SOURCES else "unknown")
+        for name, text, fact in facts
+    ]
+
+
+def _sides(result: dict) -> tuple[str, str] | None:
+    """The letters at the map's left and right."""
+    level = abs(result["pictures"]["angle_rad"]) < 0.7
+    return {"OD": ("T", "N"), "OS": ("N", "T")}.get(result["eye"]["value"]) if level else None
+
+
+def _format(metric: str) -> tuple[str, int]:
+    return _METRICS.get(metric, ("", "µm", 0))[1:]
+
+
+def _number(row: dict) -> str:
+    return "–" if row["value"] is None else f"{row['value']:.{_format(row['metric'])[1]}f}"
+
+
+def _with_unit(row: dict) -> str:
+    if row["value"] is None:
+        return _words(row["status"].split(";")[0])
+    return f"{_number(row)} {_format(row['metric'])[0]}".strip()
+
+
+def _coverage(row: dict) -> str:
+    return "–" if row["coverage"] is None else f"{100 * row['coverage']:.1f}%"
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ")
