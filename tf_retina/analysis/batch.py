@@ -1,7 +1,8 @@
 """Analyse many scans on all cores. A scan that fails does not stop the rest."""
 
+import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import joblib
@@ -27,8 +28,8 @@ class Outcome:
 class Batch:
     """`report` is None if no scan gave a result."""
 
-    outcomes: list[Outcome] = field(default_factory=list)
-    report: Path | None = None
+    outcomes: list[Outcome]
+    report: Path | None
 
     @property
     def ok(self) -> bool:
@@ -70,7 +71,7 @@ def analyse_batch(
         on_outcome(outcome, total)
         outcomes.append(outcome)
 
-    failures = {o.name: _without_folders(o) for o in outcomes if o.problem and not o.stored}
+    failures = {o.name: _without_folders(o, out) for o in outcomes if o.problem and not o.stored}
     write_summaries(out, failures)
     return Batch(outcomes, out / REPORT_FILE if any(o.stored for o in outcomes) else None)
 
@@ -98,6 +99,6 @@ def _analyse(path: Path, name: str, out: Path, options: ScanOptions, threads: in
     return Outcome(path, name, None if result.gradable else f"{path}: nothing is gradable", True)
 
 
-def _without_folders(outcome: Outcome) -> str:
+def _without_folders(outcome: Outcome, out: Path) -> str:
     """Reports are passed on, and the folders that a scan lies in may name its patient."""
-    return str(outcome.problem).removeprefix(f"{outcome.path}: ")
+    return str(outcome.problem).removeprefix(f"{outcome.path}: ").removeprefix(f"{out}{os.sep}")

@@ -15,8 +15,7 @@ def analyse_volume(volume: Volume, model: Model) -> Result:
     bands = prepare_bands(volume)
     answers = predict_answers(model.run, bands.pixels, volume.bscan_um)
     answers[bands.blank, UNGRADABLE] = 1
-    mask = to_mask(answers, model.card, ascans=volume.shape[1], ascan_um=volume.ascan_um)
-    mask = unless_mostly_ungradable(mask)
+    mask = unless_mostly_ungradable(to_mask(answers, model.card, volume))
     thickness = find_thickness(bands.bscans, bands.rpe)
     fovea_px = find_fovea(thickness * DEPTH_UM, mask != NOT_GRADABLE, volume)
     volume = with_estimated_fovea(volume, fovea_px)

@@ -55,7 +55,7 @@ def describe(
     y_px, x_px = (round(at, 2) for at in scan.fovea_px) if scan.fovea_px else (None, None)
     digest = hashlib.sha256()
     for row in pixels:
-        digest.update(np.ascontiguousarray(row))
+        digest.update(row.tobytes())
     return {
         "tf_retina_version": __version__,
         "simulated": scan.sources.scale == "simulated",

@@ -25,7 +25,7 @@ def scan_options(values: flags.FlagValues) -> dict[str, Any]:
 
 
 def numbers(values: flags.FlagValues, name: str) -> tuple[float, ...] | None:
-    typed = values[name].value
+    typed = getattr(values, name)
     try:
         return None if typed is None else tuple(map(float, typed))
     except ValueError:

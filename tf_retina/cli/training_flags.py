@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def define_record_flags(values: flags.FlagValues, *, unit: str, backgrounds: str) -> None:
-    new = {"flag_values": values}
+    new: dict[str, Any] = {"flag_values": values}
     flags.DEFINE_string("out", None, "A new folder for the records.", required=True, **new)
     flags.DEFINE_integer("simulate", None, f"How many {unit} to train on.", 1, required=True, **new)
     flags.DEFINE_string("backgrounds", None, f"{backgrounds} Without it, all are drawn.", **new)
@@ -37,7 +37,7 @@ def record_options(values: flags.FlagValues) -> "RecordOptions":
 
 
 def define_train_flags(values: flags.FlagValues, steps: Mapping[str, int]) -> None:
-    new = {"flag_values": values}
+    new: dict[str, Any] = {"flag_values": values}
     flags.DEFINE_string("records", None, "A folder of records.", required=True, **new)
     flags.DEFINE_string(
         "out", None, "A new folder, or this run's own to resume.", required=True, **new
@@ -64,8 +64,8 @@ def train_options(values: flags.FlagValues, task: Task) -> "TrainOptions":
         records=Path(values.records),
         out=Path(values.out),
         architecture=values.architecture,
-        name=values["name"].value,
-        steps={network: values[f"{network}_steps"].value for network in NETWORKS[task]},
+        name=values.name,
+        steps={network: getattr(values, f"{network}_steps") for network in NETWORKS[task]},
         batch_size=values.batch_size,
         learning_rate=values.learning_rate,
         threshold=values.threshold,

@@ -13,8 +13,14 @@ MASK_FILE = "mask.png"
 
 
 def volumes_in(folder: Path) -> list[Path]:
-    """Each export in the folder; failing that, the folder itself if it holds pictures."""
-    return list_files(folder, (".xml", ".vol")) or [folder] * bool(list_files(folder))
+    """Each export in the folder, or the folder itself if it is one volume.
+
+    A lone XML export goes by its folder, since HEYEX gives the file a name that means nothing.
+    """
+    exports = list_files(folder, (".xml", ".vol"))
+    if [export.suffix.lower() for export in exports] == [".xml"]:
+        return [folder]
+    return exports or [folder] * bool(list_files(folder))
 
 
 def find_scans(path: Path, scans_in: Callable[[Path], list[Path]]) -> list[Path]:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 from natsort import natsorted, ns
 from PIL import Image, UnidentifiedImageError
@@ -24,13 +25,18 @@ def list_files(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> list[Path]
 
 
 def read_pixels(path: Path) -> np.ndarray:
-    """(y, x) in 8 or 16 bits, or (y, x, 3) in 8 bits if the file is stored in colour."""
+    """(y, x), or (y, x, 3) if the file is stored in colour; 8 or 16 bit."""
     try:
         with Image.open(path, formats=["BMP", "PNG", "TIFF", "JPEG"]) as image:
             _check_header(image)
             if image.mode.startswith("I;16"):
                 return np.asarray(image).astype(np.uint16)
-            return np.asarray(image.convert("L" if image.mode in ("1", "L", "LA") else "RGB"))
+            deep_colour = ";16" in str(image.tile[0].args)
+            pixels = np.asarray(image.convert("L" if image.mode in ("1", "L", "LA") else "RGB"))
+            if deep_colour:  # Pillow has checked the file, but keeps only eight of its bits.
+                flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+                return np.asarray(cv2.imdecode(np.fromfile(path, np.uint8), flags))
+            return pixels
     except UnidentifiedImageError as error:
         raise RetinaError("not a BMP, PNG, TIFF or JPEG image") from error
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
@@ -42,7 +48,8 @@ def to_grey(pixels: np.ndarray) -> np.ndarray:
     if pixels.ndim == 2:
         return pixels
     # JPEG tints grey a little, and a logo or scan line may be coloured.
-    if np.mean(np.ptp(pixels[::8, ::8], axis=2) > 16) > 0.1:
+    sample = pixels[::8, ::8]
+    if np.mean(np.ptp(sample, axis=2) > max(sample.max() / 16, 4)) > 0.1:
         raise RetinaError("a colour picture; expected a grey autofluorescence image or B-scan")
     return np.ascontiguousarray(pixels[..., 1])
 

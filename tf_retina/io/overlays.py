@@ -11,15 +11,15 @@ def strip_info_bar(pixels: np.ndarray) -> np.ndarray:
     height, width = pixels.shape
     white = int(pixels.max())
     black = 0.04 * white
-    # Under a square image, the bar is known by its place, even in a resized export.
-    if 0.04 * width < height - width < 0.3 * width and np.mean(pixels[width:] <= black) > 0.8:
-        return pixels[:width]
     if height > 2 * _BAR_ROWS:
         bar, over = pixels[-_BAR_ROWS:], pixels[-_BAR_ROWS - 4 : -_BAR_ROWS]
         has_text = np.mean(bar <= black) > 0.8 and bar.max() > 0.7 * white
         has_edge = np.mean(bar[:4] <= black) > 0.98 and np.mean(over <= black) < 0.9
         if has_text and has_edge:
             return pixels[:-_BAR_ROWS]
+    # Under a square image, the bar is known by its place, even in a resized export.
+    if 0.04 * width < height - width < 0.3 * width and np.mean(pixels[width:] <= black) > 0.8:
+        return pixels[:width]
     return pixels
 
 
@@ -37,7 +37,7 @@ def find_scale_mark(pixels: np.ndarray) -> np.ndarray | None:
         return None
     # The text lies close beside the bars; bright grain further off is no part of the mark.
     _, groups = cv2.connectedComponents(cv2.dilate(ink, np.ones((15, 15), np.uint8)))
-    mark = ink & np.isin(groups, groups[(across | down) > 0])
+    mark = ink & np.isin(groups, groups[across + down > 0])
     x, y, width, height = cv2.boundingRect(mark)
     margin = 4
     marks = np.zeros(pixels.shape, bool)

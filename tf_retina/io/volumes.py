@@ -7,6 +7,7 @@ import numpy as np
 
 from tf_retina.errors import RetinaError
 from tf_retina.io.heyex import read_heyex
+from tf_retina.io.images import list_files
 from tf_retina.io.raster import StoredScan
 from tf_retina.io.stack import read_stack
 from tf_retina.options import EzOptions, require_range, require_spacing
@@ -14,7 +15,7 @@ from tf_retina.scans import Sources, Volume
 
 
 def read_volume(path: Path, options: EzOptions) -> Volume:
-    """A HEYEX XML file, a .vol file, a folder of B-scan pictures or one such picture."""
+    """One of the paths that `discovery.volumes_in` gives, or one B-scan picture."""
     stored = _read(path)
     count, depth, ascans = stored.bscans.shape
     ascan_um, depth_um, offsets_um = _spacing(stored, options)
@@ -45,6 +46,8 @@ def read_volume(path: Path, options: EzOptions) -> Volume:
 
 
 def _read(path: Path) -> StoredScan:
+    if path.is_dir() and (exports := list_files(path, (".xml",))):
+        [path] = exports
     suffix = "" if path.is_dir() else path.suffix.lower()
     if suffix == ".xml":
         return read_heyex(path)

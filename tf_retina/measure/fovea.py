@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tf_retina.prepare.filters import blur, resize
+from tf_retina.prepare.filters import blur, connected_parts, resize
 from tf_retina.scans import Point, Volume
 
 _STEP_UM = 40.0
@@ -34,7 +34,7 @@ def find_fovea(thickness_um: np.ndarray, gradable: np.ndarray, volume: Volume) -
     if deepest < _MIN_DEPTH_UM:
         return None
     floor = np.nan_to_num(thickness[y, x] + 0.5 * deepest - thickness).clip(0)
-    _, pits = cv2.connectedComponents(((floor > 0) & (depth_um > 0)).astype(np.uint8))
+    _, pits = connected_parts((floor > 0) & (depth_um > 0))
     pit = pits == pits[y, x]
     row, column = np.average(np.argwhere(pit), axis=0, weights=floor[pit])
     ascan = (column + 0.5) * volume.shape[1] / columns - 0.5

@@ -113,13 +113,14 @@ def region_areas(
     kinds = 3 * labels + (mask == LESION) + 2 * (mask == NO_LESION).view(np.uint8)
     counts = np.stack([np.bincount(row, minlength=3 * len(names)) for row in kinds])
     areas_mm2 = (cells.height_um @ counts * cells.width_um / 1e6).reshape(-1, 3)
+    cut = {names[label] for label in np.union1d(labels[[0, -1]], labels[:, [0, -1]])}
     areas = {}
     for name, full_mm2, (unseen, lesion, clear) in zip(
         names, _full_areas_mm2(grid), areas_mm2.tolist(), strict=True
     ):
         scanned = unseen + lesion + clear
         # Cells do not tile a circle exactly, and a region scanned whole must come to 1.
-        extent = full_mm2 if np.isfinite(full_mm2) and scanned < 0.99 * full_mm2 else scanned
+        extent = max(full_mm2, scanned) if name in cut and np.isfinite(full_mm2) else scanned
         areas[name] = Areas(lesion, clear, (lesion + clear) / extent if extent else 0.0)
     return areas
 

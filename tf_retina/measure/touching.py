@@ -25,7 +25,7 @@ def separate_flecks(
     _, labels, stats, _ = cv2.connectedComponentsWithStats(kept, connectivity=4)
     large = stats[:, cv2.CC_STAT_AREA] >= np.pi / 4 * (min_diameter_um / um_per_px) ** 2
     large[0] = False
-    return large[labels]
+    return large.take(np.asarray(labels, np.int32))
 
 
 def _cut(fleck: np.ndarray, cores: np.ndarray) -> np.ndarray:

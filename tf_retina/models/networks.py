@@ -1,5 +1,6 @@
 """The networks of each task, by name."""
 
+from collections.abc import Callable
 from functools import partial
 
 import keras
@@ -9,7 +10,7 @@ from tf_retina.models.compact_ez import band_head, combined_projection_network
 from tf_retina.models.compact_unet import compact_unet
 from tf_retina.prepare.bands import ASCANS_PER_VERTICAL
 
-_BUILDERS = {
+_BUILDERS: dict[str, Callable[[], keras.Model]] = {
     "horizontal": partial(band_head, columns_per_step=ASCANS_PER_VERTICAL, name="horizontal"),
     "vertical": partial(band_head, columns_per_step=1, name="vertical"),
     "cpn": combined_projection_network,

@@ -8,7 +8,8 @@ import numpy as np
 
 from tf_retina.card import ModelCard
 from tf_retina.prepare.bands import ASCANS_PER_VERTICAL, vertical_scans
-from tf_retina.scans import LESION, NO_LESION, NOT_GRADABLE
+from tf_retina.prepare.filters import connected_parts
+from tf_retina.scans import LESION, NO_LESION, NOT_GRADABLE, Volume
 
 PRESENT, UNGRADABLE, LOST = range(3)
 ANSWERS = 3
@@ -18,6 +19,8 @@ PROJECTION_CHANNELS = 2 * ANSWERS + 1
 # only a few B-scans, neighbours say too little and the horizontal head answers alone.
 BSCAN_UM_RANGE = (28.0, 270.0)
 _MIN_BSCANS = 5
+# Peripapillary atrophy reaches about this far from a disc, which is at least this broad.
+_FRINGE_UM, _BROAD_UM = 600, 400
 
 # Runs a named network on a batch and returns probabilities.
 Run = Callable[[str, np.ndarray], np.ndarray]
@@ -51,20 +54,31 @@ def predict_answers(run: Run, bands: np.ndarray, bscan_um: float) -> np.ndarray:
     return run("cpn", project(run, bands).stacked(bscan_um)[None])[0]
 
 
-def to_mask(answers: np.ndarray, card: ModelCard, *, ascans: int, ascan_um: float) -> np.ndarray:
-    """Decide each of the scan's own A-scans, and drop loss that is nowhere wide enough."""
-    answers = cv2.resize(answers, (ascans, len(answers)), interpolation=cv2.INTER_LINEAR)
-    gradable = answers[..., UNGRADABLE] < 0.5
-    lost = answers[..., LOST] >= card.threshold * (answers[..., LOST] + answers[..., PRESENT])
-    lost = (lost & gradable).astype(np.uint8)
+def to_mask(answers: np.ndarray, card: ModelCard, volume: Volume) -> np.ndarray:
+    """Decide each of the scan's own A-scans, then apply two rules to each connected loss.
 
-    count, lesions = cv2.connectedComponents(lost)
-    run = np.ones((1, max(1, round(card.min_lesion_um / ascan_um))), np.uint8)
-    wide_enough = np.zeros(count, bool)
-    wide_enough[lesions[cv2.erode(lost, run, borderValue=(0,)) > 0]] = True
-    # Loss beside something unseen is cut short by it; a speck there is unseen too, not present.
-    unseen = np.zeros(count, bool)
-    unseen[lesions[cv2.dilate((~gradable).astype(np.uint8), np.ones((1, 3), np.uint8)) > 0]] = True
-    values = np.select([wide_enough, unseen], [LESION, NOT_GRADABLE], NO_LESION)
+    One that is nowhere `min_lesion_um` wide is dropped. One that only fringes something unseen,
+    as atrophy fringes the disc, is not gradable either.
+    """
+    answers = cv2.resize(answers, volume.shape[::-1], interpolation=cv2.INTER_LINEAR)
+    unseen = answers[..., UNGRADABLE] >= 0.5
+    lost = answers[..., LOST] >= card.threshold * (answers[..., LOST] + answers[..., PRESENT])
+    lost &= ~unseen
+    count, lesions = connected_parts(lost)
+
+    def reaches(where: np.ndarray) -> np.ndarray:
+        """For each lesion, whether any of it lies there."""
+        return np.bincount(lesions[where > 0], minlength=count) > 0
+
+    def box(height_um: float, width_um: float) -> np.ndarray:
+        rows = 1 if volume.is_line else 2 * round(height_um / volume.bscan_um / 2) + 1
+        return np.ones((rows, 2 * round(width_um / volume.ascan_um / 2) + 1), np.uint8)
+
+    run = np.ones((1, max(1, round(card.min_lesion_um / volume.ascan_um))), np.uint8)
+    wide = reaches(cv2.erode(lost.view(np.uint8), run, borderValue=(0,)))
+    touches = reaches(cv2.dilate(unseen.view(np.uint8), np.ones((3, 3), np.uint8)))
+    broad = cv2.morphologyEx(unseen.view(np.uint8), cv2.MORPH_OPEN, box(_BROAD_UM, _BROAD_UM))
+    leaves = reaches(cv2.dilate(broad, box(2 * _FRINGE_UM, 2 * _FRINGE_UM)) == 0)
+    values = np.select([touches & ~(wide & leaves), wide], [NOT_GRADABLE, LESION], NO_LESION)
     values[0] = NO_LESION
-    return np.where(gradable, values[lesions], NOT_GRADABLE).astype(np.uint8)
+    return np.where(unseen, NOT_GRADABLE, values[lesions]).astype(np.uint8)

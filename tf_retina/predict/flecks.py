@@ -7,7 +7,7 @@ import numpy as np
 
 from tf_retina.measure.touching import separate_flecks
 from tf_retina.predict.model import Model
-from tf_retina.prepare.filters import blur, resize
+from tf_retina.prepare.filters import blur, connected_parts, resize
 from tf_retina.prepare.fundus import CANVAS_PX, PreparedFundus, on_canvas
 from tf_retina.scans import LESION, NOT_GRADABLE, FundusImage, Point
 
@@ -54,7 +54,7 @@ def _fovea(heat: np.ndarray, shape: tuple[int, ...]) -> Point | None:
     _, peak, _, (x, y) = cv2.minMaxLoc(heat)
     if peak < _MIN_FOVEA_PROBABILITY:
         return None
-    _, peaks = cv2.connectedComponents((heat > peak / 2).astype(np.uint8))
+    _, peaks = connected_parts(heat > peak / 2)
     inside = peaks == peaks[y, x]
     centre = np.average(np.argwhere(inside), axis=0, weights=heat[inside] - peak / 2)
     y_px, x_px = (centre + 0.5) * shape / heat.shape - 0.5

@@ -1,6 +1,9 @@
 """Open a model folder, and run its networks in LiteRT."""
 
 import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
@@ -54,7 +57,8 @@ class Model:
             except ValueError as error:
                 raise RetinaError(f"the model's {litert_file(name)} is damaged") from error
             interpreter.resize_tensor_input(interpreter.get_input_details()[0]["index"], shape)
-            interpreter.allocate_tensors()
+            with _without_native_messages():
+                interpreter.allocate_tensors()
             self._interpreters[name] = shape, interpreter
         return self._interpreters[name][1]
 
@@ -73,3 +77,16 @@ def open_model(folder: Path | None, task: Task, preparation: str, *, threads: in
 @lru_cache(maxsize=2)
 def _open(folder: Path, threads: int, _written_ns: int) -> Model:
     return Model(folder, threads=threads)
+
+
+@contextmanager
+def _without_native_messages() -> Iterator[None]:
+    """LiteRT announces its kernels on the C standard error, and has no setting against it."""
+    original = os.dup(2)
+    with Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(original, 2)
+        os.close(original)

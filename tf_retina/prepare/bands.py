@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from tf_retina.prepare.filters import flatten, grow, resize
+from tf_retina.prepare.filters import connected_parts, flatten, grow, resize
 from tf_retina.prepare.layers import ASCAN_UM, DEPTH_UM, find_rpe
 from tf_retina.scans import Volume
 
@@ -77,7 +76,7 @@ def _clear_padding(bscan: np.ndarray) -> np.ndarray:
     white = 245
     if bscan[[0, -1]].max() < white:
         return bscan
-    count, labels = cv2.connectedComponents((bscan >= white).astype(np.uint8))
+    count, labels = connected_parts(bscan >= white)
     is_padding = np.zeros(count, bool)
     is_padding[labels[[0, -1]]] = True
     is_padding[0] = False

@@ -48,3 +48,8 @@ def disk(radius_px: float) -> np.ndarray:
 
 def grow(mask: np.ndarray, radius_px: float) -> np.ndarray:
     return cv2.dilate(mask.astype(np.uint8), disk(radius_px)).astype(bool)
+
+
+def connected_parts(mask: np.ndarray) -> tuple[int, np.ndarray]:
+    """Number the 8-connected parts from 1. The count includes 0, the background."""
+    return cv2.connectedComponents(mask.astype(np.uint8))

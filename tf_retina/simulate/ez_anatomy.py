@@ -29,9 +29,11 @@ class Anatomy:
     rpe_scale: np.ndarray
     rpe_faded: np.ndarray
     choroid_gain: np.ndarray
+    haze: np.ndarray  # Share of the way from the retina's own brightness to a light grey.
     drusen_rows: np.ndarray
     nerve_fibre_rows: np.ndarray
     transmission: np.ndarray  # Brightness left under vessels and floaters.
+    vessel: np.ndarray  # 1 under the middle of a large vessel.
 
     def bscan(self, index: int) -> "Anatomy":
         return Anatomy(*(getattr(self, field.name)[index] for field in fields(self)))
@@ -63,15 +65,16 @@ def _intact_eye(rng: Rng, raster: Raster) -> Anatomy:
         return _between(rng, raster, low, high, size_um) * chance(rng, probability)
 
     pit = bell(raster.distance_um(0, 0), 0, rng.uniform(330, 480))
-    dimmed = sometimes(0.35, 0, 0.5, log_uniform(rng, 120, 1200))
+    dimmed = sometimes(0.33, 0, 0.58, log_uniform(rng, 120, 1200))
+    vessel = _vessels(rng, raster)
     return Anatomy(
         loss_um=constant(-FAR_UM),
         disc_um=constant(-FAR_UM),
         peripapillary_um=constant(-FAR_UM),
         ez_faded=dimmed,
-        tips_faded=np.maximum(0.7 * dimmed, sometimes(0.35, 0, 0.7, 900)),
+        tips_faded=np.maximum(rng.uniform(0.5, 1.3) * dimmed, sometimes(0.35, 0, 0.7, 900)),
         elm_faded=sometimes(0.2, 0, 1, 900),
-        debris=_between(rng, raster, 0.9, 1.45, 400),
+        debris=_between(rng, raster, 0.9, 1.55, 400),
         ez_sunk=_between(rng, raster, -0.35, 0.3, 2500) + sometimes(0.25, 0, 0.35, 700),
         ez_scale=constant(1),
         inner_segment_scale=_between(rng, raster, 0.8, 1.1, 2500),
@@ -80,9 +83,11 @@ def _intact_eye(rng: Rng, raster: Raster) -> Anatomy:
         rpe_scale=_between(rng, raster, 0.85, 1.25, 2500),
         rpe_faded=sometimes(0.3, 0, 0.15, 600),
         choroid_gain=1 + sometimes(0.4, -0.2, 0.5, 1500),
-        drusen_rows=_drusen(rng, raster) * chance(rng, 0.15),
+        haze=sometimes(0.25, 0, 0.25, 1500),
+        drusen_rows=_drusen(rng, raster) * chance(rng, 0.2),
         nerve_fibre_rows=sometimes(0.4, 0, 22, 2500) * (1 - pit),
-        transmission=_shadows(rng, raster),
+        transmission=(1 - vessel) * _floater(rng, raster),
+        vessel=vessel,
     )
 
 
@@ -133,7 +138,9 @@ def _add_late_damage(rng: Rng, raster: Raster, eye: Anatomy) -> None:
     start_um = rng.uniform(50, 700)
     deep = ramp(eye.loss_um, start_um, start_um + log_uniform(rng, 100, 1200))
     eye.rpe_scale *= 1 + deep * _between(rng, raster, -0.35, 0.2, 300)
-    eye.choroid_gain += deep * _between(rng, raster, 0, 0.55, 250)
+    eye.choroid_gain += deep * _between(rng, raster, 0, 0.7, 250)
+    # A degenerate retina is more reflective, and its dark layers are less dark.
+    eye.haze += ramp(eye.loss_um, -300, start_um) * _between(rng, raster, -0.1, 0.4, 700).clip(0)
     if chance(rng, 0.3):
         eye.rpe_scale *= 1 + 1.2 * deep * ramp(raster.noise(rng, 110), 1.2, 2.2)
     if chance(rng, 0.3):
@@ -175,20 +182,25 @@ def _drusen(rng: Rng, raster: Raster) -> np.ndarray:
     return np.sqrt(bumps + 0.04) * size_um / rng.uniform(14, 35) * ramp(bumps, 0, 0.3)
 
 
-def _shadows(rng: Rng, raster: Raster) -> np.ndarray:
-    transmission = np.ones(raster.shape, np.float32)
-    near_disc = raster.centre_um[1] > 2800
-    for _ in range(rng.poisson(5 if near_disc else 2.5)):
+def _vessels(rng: Rng, raster: Raster) -> np.ndarray:
+    """The share of brightness that vessels take. Some run in pairs, or nearly along a B-scan."""
+    clear = np.ones(raster.shape, np.float32)
+    near_disc = raster.centre_um[1] > 2400
+    for _ in range(rng.poisson(4 if near_disc else 2.5)):
         y_um, x_um = raster.random_point_um(rng)
         angle = rng.uniform(0, np.pi)
         across_um = (raster.y_um - y_um) * np.cos(angle) + (raster.x_um - x_um) * np.sin(angle)
-        radius_um = log_uniform(rng, 12, 75)
-        vessel = ramp(
-            np.abs(across_um + 90 * raster.noise(rng, 900)), 1.4 * radius_um, radius_um / 2
-        )
-        transmission *= 1 - min(0.9, rng.uniform(0.15, 0.45) + radius_um / 170) * vessel
-    if chance(rng, 0.22):
-        radius_um = log_uniform(rng, 120, 1300)
-        floater = raster.distance_um(*raster.random_point_um(rng), squash=log_uniform(rng, 0.3, 2))
-        transmission *= 1 - rng.uniform(0.3, 1) * ramp(floater, radius_um, 0.4 * radius_um)
-    return transmission
+        across_um += 90 * raster.noise(rng, 900)
+        for offset_um in (0, rng.uniform(100, 300))[: 1 + chance(rng, 0.2)]:
+            radius_um = log_uniform(rng, 12, 85)
+            under = ramp(np.abs(across_um - offset_um), 1.4 * radius_um, radius_um / 2)
+            clear *= 1 - min(0.85, rng.uniform(0.1, 0.4) + radius_um / 190) * under
+    return 1 - clear
+
+
+def _floater(rng: Rng, raster: Raster) -> np.ndarray | float:
+    if not chance(rng, 0.22):
+        return 1.0
+    radius_um = log_uniform(rng, 120, 1300)
+    distance_um = raster.distance_um(*raster.random_point_um(rng), squash=log_uniform(rng, 0.3, 2))
+    return 1 - rng.uniform(0.3, 1) * ramp(distance_um, radius_um, 0.4 * radius_um)

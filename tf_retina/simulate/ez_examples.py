@@ -9,7 +9,7 @@ from tf_retina.prepare.layers import ASCAN_UM
 from tf_retina.scans import NOT_GRADABLE
 from tf_retina.simulate.ez_anatomy import DISC_UM
 from tf_retina.simulate.ez_maps import PATTERNS, Raster
-from tf_retina.simulate.fields import Rng, chance, log_uniform
+from tf_retina.simulate.fields import Rng, chance, log_uniform, pick
 from tf_retina.simulate.oct_backgrounds import OctBackground, draw_oct_background
 from tf_retina.simulate.volumes import simulate_volume
 
@@ -24,7 +24,7 @@ def simulate_cubes(
 ) -> Iterator[dict[str, np.ndarray]]:
     """A 3 mm wide window on one eye, prepared exactly as a real volume is."""
     real = backgrounds and not chance(rng, _DRAWN_SHARE)
-    background = backgrounds[rng.integers(len(backgrounds))] if real else draw_oct_background(rng)
+    background = pick(rng, backgrounds) if real else draw_oct_background(rng)
     if chance(rng, 0.1):
         centre_um = DISC_UM[0] + rng.normal(0, 600), DISC_UM[1] - rng.uniform(300, 1900)
     else:

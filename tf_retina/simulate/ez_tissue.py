@@ -18,6 +18,9 @@ def render_tissue(rng: Rng, background: OctBackground, eye: Anatomy) -> np.ndarr
     """One flattened B-scan before noise. `eye` holds that B-scan's row of each map."""
     pixels, surface = _move_layers(_fade_layers(background, eye), background, eye)
     grain = 1 + 0.09 * smooth_noise(rng, pixels.shape, (2, 1))
+    retina = ramp(HEIGHTS - eye.drusen_rows, 3, 8) * ramp(HEIGHTS - surface, 0, -3)
+    pixels += eye.haze * retina * np.maximum(155 - _level(pixels), 0)
+    pixels = _reshape_choroid(rng, pixels, eye)
     if eye.drusen_rows.any():
         druse = ramp(HEIGHTS, -1, 1) * ramp(HEIGHTS - eye.drusen_rows, 1, -1)
         pixels += (rng.uniform(105, 160) * grain - pixels) * druse * ramp(eye.drusen_rows, 0, 2)
@@ -28,7 +31,30 @@ def render_tissue(rng: Rng, background: OctBackground, eye: Anatomy) -> np.ndarr
         surface = top
     if eye.disc_um.max() > -30:
         pixels += (_disc(rng, eye, surface) * grain - pixels) * ramp(eye.disc_um, -30, 30)
-    return pixels * (1 + (eye.transmission - 1) * ramp(HEIGHTS - surface, -8, -25))
+    return _cast_shadows(rng, pixels, eye, surface, grain)
+
+
+def _cast_shadows(
+    rng: Rng, pixels: np.ndarray, eye: Anatomy, surface: np.ndarray, grain: np.ndarray
+) -> np.ndarray:
+    """A vessel is bright, trails scattered light, and shades the EZ more than what lies deeper."""
+    shade = (1 - eye.transmission) * ramp(HEIGHTS - surface, -8, -25)
+    shade -= eye.vessel * eye.transmission * rng.uniform(0, 0.7) * ramp(HEIGHTS, 16, 0)
+    pixels = pixels * (1 - np.maximum(shade, 0))
+    bottom = np.maximum(surface - rng.uniform(20, 50), 24)
+    body = ramp(HEIGHTS - surface, 0, -4) * ramp(HEIGHTS - bottom, -10, 10)
+    return pixels + np.maximum(rng.uniform(110, 170) * grain - pixels, 0) * body * eye.vessel
+
+
+def _reshape_choroid(rng: Rng, pixels: np.ndarray, eye: Anatomy) -> np.ndarray:
+    """More light brightens the choroid's stroma, up to the RPE's grey, but not its vessels."""
+    choroid, heights = pixels[ROWS_ABOVE - 1 :], HEIGHTS[ROWS_ABOVE - 1 :]
+    level = _level(choroid)
+    size_px = rng.uniform(4, 12), rng.uniform(2, 8)
+    stroma = ramp(smooth_noise(rng, choroid.shape, size_px) - heights / 25, 1.6, -0.2)
+    gain = (eye.choroid_gain - 1) * ramp(heights, 1, -rng.uniform(2, 6)) * (1.5 * stroma - 0.2)
+    choroid += np.minimum(gain * level, np.maximum(195 - level, 0))
+    return pixels
 
 
 def _fade_layers(background: OctBackground, eye: Anatomy) -> np.ndarray:
@@ -40,8 +66,11 @@ def _fade_layers(background: OctBackground, eye: Anatomy) -> np.ndarray:
     filler = sample_rows(pixels, ROWS_ABOVE - nuclear_heights)
     filler *= 1 + (eye.debris - 1) * ramp(over_ez, 9, 0)
 
+    # An EZ that is dim already is dimmed less, so that whatever is labelled present can be seen.
+    contrast = sample_rows(pixels, ROWS_ABOVE - background.ez[None]).mean() - filler.mean()
+    ez_faded = np.clip(eye.ez_faded, 0, 1) ** float(np.clip(115 / max(contrast, 1), 0.9, 2) ** 2)
     in_ez, in_elm = ramp(over_ez, -4, -2), ramp(over_ez, 3.5, 5)
-    faded = eye.tips_faded + (eye.ez_faded - eye.tips_faded) * in_ez
+    faded = eye.tips_faded + (ez_faded - eye.tips_faded) * in_ez
     faded += (eye.elm_faded - faded) * in_elm
     faded *= ramp(heights, _RPE_TOP - 1.5, _RPE_TOP + 3) * ramp(over_ez, 11, 9)
     outer = pixels[_OUTER]
@@ -50,11 +79,6 @@ def _fade_layers(background: OctBackground, eye: Anatomy) -> np.ndarray:
     speckle = (outer - kept) * np.sqrt(1 - faded) + (filler - added) * np.sqrt(faded)
     outer[:] = kept + (added - kept) * faded + speckle
     outer *= 1 - eye.rpe_faded * bell(heights, 3, 3)
-
-    # More light brightens the choroid, but not past the RPE.
-    choroid = pixels[ROWS_ABOVE - 1 :]
-    gain = (eye.choroid_gain - 1) * ramp(HEIGHTS[ROWS_ABOVE - 1 :], 2, -3)
-    choroid *= 1 + gain * np.clip(1.6 - choroid / 140, 0, 1)
     return pixels
 
 

@@ -1,9 +1,13 @@
 """Random fields and shapes that both simulators draw with."""
 
+from collections.abc import Sequence
+from typing import TypeVar
+
 import cv2
 import numpy as np
 
 Rng = np.random.Generator
+Item = TypeVar("Item")
 
 
 def smooth_noise(
@@ -33,3 +37,7 @@ def log_uniform(rng: Rng, low: float, high: float) -> float:
 
 def chance(rng: Rng, probability: float) -> bool:
     return bool(rng.random() < probability)
+
+
+def pick(rng: Rng, items: Sequence[Item]) -> Item:
+    return items[int(rng.integers(len(items)))]

@@ -7,7 +7,7 @@ import numpy as np
 from tf_retina.prepare.filters import resize
 from tf_retina.prepare.fundus import CANVAS_PX, FLECK_UM, LANDMARK_UM, on_canvas, prepare_fundus
 from tf_retina.scans import UM_PER_DEGREE
-from tf_retina.simulate.fields import Rng, bell, chance
+from tf_retina.simulate.fields import Rng, bell, chance, pick
 from tf_retina.simulate.fleck_shapes import PATTERNS
 from tf_retina.simulate.fundus_images import simulate_image
 from tf_retina.simulate.fundus_retina import FOVEA_UM
@@ -26,7 +26,7 @@ def simulate_patches(rng: Rng, backgrounds: Sequence[Vessels]) -> Iterator[dict[
     pattern = str(rng.choice(PATTERNS, p=(0.16, 0.24, 0.34, 0.26)))
     sensor_um = FLECK_UM if chance(rng, 0.55) else rng.uniform(FLECK_UM, 34)
     simulated = simulate_image(
-        rng, _pick(rng, backgrounds, 0.7), view, pattern, sensor_um=sensor_um
+        rng, _vessels(rng, backgrounds, 0.7), view, pattern, sensor_um=sensor_um
     )
     pixels = prepare_fundus(simulated.image).fine
     labels = np.stack([simulated.flecks, simulated.cores], axis=-1).astype(np.uint8) * 255
@@ -47,7 +47,7 @@ def simulate_overviews(rng: Rng, backgrounds: Sequence[Vessels]) -> Iterator[dic
         side_px, um_per_px, (rng.normal(0, 0.6 * spread_um), rng.normal(0, spread_um)), wide
     )
     pattern = str(rng.choice(PATTERNS, p=(0.4, 0.2, 0.2, 0.2)))
-    simulated = simulate_image(rng, _pick(rng, backgrounds, 0.5), view, pattern)
+    simulated = simulate_image(rng, _vessels(rng, backgrounds, 0.5), view, pattern)
     pixels = prepare_fundus(simulated.image).coarse
     fovea = bell(view.distance_um(FOVEA_UM), 0, _FOVEA_SIGMA_UM)
     maps = np.stack([fovea, ~simulated.ungradable, simulated.atrophy], axis=-1, dtype=np.float32)
@@ -58,6 +58,6 @@ def simulate_overviews(rng: Rng, backgrounds: Sequence[Vessels]) -> Iterator[dic
     }
 
 
-def _pick(rng: Rng, backgrounds: Sequence[Vessels], real_share: float) -> Vessels | None:
+def _vessels(rng: Rng, backgrounds: Sequence[Vessels], real_share: float) -> Vessels | None:
     real = backgrounds and chance(rng, real_share)
-    return backgrounds[rng.integers(len(backgrounds))] if real else None
+    return pick(rng, backgrounds) if real else None

@@ -40,7 +40,7 @@ class OctBackground:
 
 
 def read_oct_background(path: Path) -> OctBackground | None:
-    """The longest stretch of a healthy Spectralis B-scan with a clear EZ; None if under 3 mm."""
+    """The longest stretch of a healthy Spectralis B-scan with a clear EZ, if that is over 3 mm."""
     with naming(path):
         grey = to_grey(read_pixels(path))
     ascan_um = 5.7 if grey.shape[1] >= 1024 else 11.4
@@ -59,7 +59,9 @@ def read_oct_background(path: Path) -> OctBackground | None:
     contrast = blur(flatten(peak, ROWS_ABOVE - ez, 0, 1), 0, 4)[0]
     filled = flat[ROWS_ABOVE - 60 : ROWS_ABOVE + 20].mean(axis=0) > 20
     usable = _longest_run((contrast > 25) & filled)[6:-6]
-    return OctBackground(flat, ez, opl, ilm).columns(usable) if len(usable) > 260 else None
+    if len(usable) < 260 or np.median(contrast[usable]) < 70:
+        return None
+    return OctBackground(flat, ez, opl, ilm).columns(usable)
 
 
 def draw_oct_background(rng: Rng, width: int = 768) -> OctBackground:

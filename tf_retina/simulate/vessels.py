@@ -115,9 +115,9 @@ def _draw_vessel(
                 50 * width,
             )
             _draw_vessel(rng, darkness, branch, width * rng.uniform(0.4, 0.7), depth + 1)
-        ends = points[index : index + 2].astype(int).tolist()
+        start, end = points[index : index + 2].astype(int).tolist()
         grey = min(255.0, 50 + 2.4 * width)
-        cv2.line(darkness, *ends, (grey,), max(1, round(width / MAP_UM) - 1), cv2.LINE_AA, 4)
+        cv2.line(darkness, start, end, (grey,), max(1, round(width / MAP_UM) - 1), cv2.LINE_AA, 4)
 
 
 def _mask_of(path: Path, folder: str) -> np.ndarray | None:
@@ -125,7 +125,7 @@ def _mask_of(path: Path, folder: str) -> np.ndarray | None:
     for mask in list_files(masks) if masks.is_dir() else []:
         if mask.stem == path.stem:
             marked = np.atleast_3d(read_pixels(mask)).any(axis=2)
-            return marked.astype(np.uint8) * 255
+            return np.where(marked, 255, 0).astype(np.uint8)
     return None
 
 

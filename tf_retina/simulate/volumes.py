@@ -45,7 +45,7 @@ def simulate_volume(
     """Simulate one of `ez_maps.PATTERNS`. `faults` adds failed B-scans and blank margins."""
     anatomy = draw_anatomy(rng, raster, pattern)
     scanner = _Scanner(
-        blur_px=(rng.uniform(0, 1.1), rng.uniform(0, 0.7)),
+        blur_px=(rng.uniform(0, 1.1), rng.uniform(0, 1.1)),
         gamma=log_uniform(rng, 0.55, 1.25),
         speckle=rng.uniform(0.05, 0.4),
         noise_grey=log_uniform(rng, 15, 75),
@@ -65,7 +65,7 @@ def simulate_volume(
     # Sliding along the background gives each B-scan its own speckle over similar tissue.
     starts = rng.integers(len(background.ez)) + np.cumsum(rng.integers(2, 14, raster.bscans))
     fault_rate = rng.choice([0, 0.03, 0.3], p=[0.6, 0.34, 0.06]) * faults
-    margin = rng.integers(1, 50) * chance(rng, 0.25) * faults
+    margin = int(log_uniform(rng, 1, 60)) * chance(rng, 0.3) * faults
     bscans = np.empty((raster.bscans, depth, raster.ascans), np.uint8)
     for index, start in enumerate(starts):
         healthy = background.columns(start + np.arange(raster.ascans))
@@ -75,9 +75,11 @@ def simulate_volume(
             mask[index] = NOT_GRADABLE
         bscans[index] = _scan(rng, tissue, rpe[index], depth, scanner)
         if margin:
-            blank = slice(-int(rng.integers(margin // 2, margin + 1)) - 1, None)
-            bscans[index, :, blank] = 0
-            mask[index, blank] = NOT_GRADABLE
+            # Averaged frames overlap less and less toward the margin, so its edge may be soft.
+            edge = raster.ascans - 1 - int(rng.integers(margin // 2, margin + 1))
+            kept = ramp(np.arange(raster.ascans), edge, edge - log_uniform(rng, 1, 12))
+            bscans[index] = bscans[index] * kept
+            mask[index, kept < 0.4] = NOT_GRADABLE
 
     fovea_px = (
         float(-raster.y_um[0, 0] / raster.bscan_um),

@@ -103,8 +103,8 @@ def _validate(infer: Callable, lesson: Lesson, step: int) -> dict[str, float]:
         logits = infer(inputs)
         losses.append(float(lesson.loss(labels, logits)))
         true, found = lesson.lesions(labels, logits)
-        overlap += np.count_nonzero(true & found)
-        total += np.count_nonzero(true) + np.count_nonzero(found)
+        overlap += int(np.sum(true & found))
+        total += int(np.sum(true) + np.sum(found))
         if index == 0:
             pictures = lesson.overlay(inputs, true, found)
             tf.summary.image("validation/overlay", pictures, step, max_outputs=8)
