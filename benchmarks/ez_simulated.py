@@ -34,7 +34,7 @@ def main() -> None:
             answers = vars(project(model.run, bands))
             answers["cpn"] = predict_answers(model.run, bands, bscan_um)
             for name, probabilities in answers.items():
-                mask = to_mask(probabilities, model.card, ascans=512, ascan_um=ASCAN_UM)
+                mask = to_mask(probabilities, model.card, cube.volume)
                 found = (mask == LESION) & (cube.mask != NOT_GRADABLE)
                 if pattern == "none":
                     false_mm2[name].append(found.sum() * bscan_um * ASCAN_UM / 1e6)

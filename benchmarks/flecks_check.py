@@ -27,9 +27,7 @@ def main() -> None:
         ]
         areas_mm2[group].append(result.value("fleck_area_mm2"))
         errors_deg[group].append(np.hypot(*offset_px) * FIELD_DEG / SIDE_PX)
-        print(
-            f"{row['image']:28}{areas_mm2[group][-1]:7.3f} mm², fovea {errors_deg[group][-1]:.2f}° off"
-        )
+        print(f"{row['image']:28}{areas_mm2[group][-1]:7.3f} mm², {errors_deg[group][-1]:.2f}° off")
 
     median_mm2 = np.median(areas_mm2["no_flecks"])
     verdict(f"no_flecks: median area {median_mm2:.3f} mm² (≤ 0.02)", median_mm2 <= 0.02)

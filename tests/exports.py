@@ -1,0 +1,88 @@
+"""Write scans as devices do, with a patient's details in every header."""
+
+import struct
+
+import cv2
+import numpy as np
+from PIL import Image
+
+SECRET = "Zelenka"
+
+
+def write_stack(folder, bscans, pattern="{}.png", start=1):
+    folder.mkdir(parents=True)
+    for number, bscan in enumerate(bscans, start):
+        Image.fromarray(bscan).save(folder / pattern.format(number))
+    return folder
+
+
+def raster_mm(y_mm, ascans, ascan_um=11.5):
+    """(start x, start y, end x, end y) of level B-scans."""
+    return [(1.0, y, 1.0 + ascans * ascan_um / 1000, y) for y in y_mm]
+
+
+def write_heyex(folder, bscans, ends_mm, *, eye="R", centre_px=None, name="0A1B", ascan_um=11.5):
+    """The localizer has 10 µm pixels, and the pictures' names do not give their order."""
+    folder.mkdir(parents=True, exist_ok=True)
+
+    def coord(tag, x, y):
+        return f"<{tag}><Coord><X>{x}</X><Y>{y}</Y></Coord></{tag}>"
+
+    def image(kind, context, file):
+        return (
+            f"<Image><Laterality>{eye}</Laterality><ImageType><Type>{kind}</Type></ImageType>"
+            f"<OphthalmicAcquisitionContext>{context}</OphthalmicAcquisitionContext>"
+            f"<ImageData><ExamURL>file:///C:\\{SECRET}\\{file}</ExamURL></ImageData></Image>"
+        )
+
+    images = [image("LOCALIZER", "<ScaleX>0.01</ScaleX><ScaleY>0.01</ScaleY>", "ir.tif")]
+    for index, (bscan, (x0, y0, x1, y1)) in enumerate(zip(bscans, ends_mm, strict=True)):
+        file = f"{name}{index * 7919 % 1009:X}.tif"
+        Image.fromarray(bscan).convert("RGB").save(folder / file, compression="tiff_lzw")
+        context = (
+            f"<Width>{bscan.shape[1]}</Width><Height>{bscan.shape[0]}</Height>"
+            f"<ScaleX>{ascan_um / 1000}</ScaleX><ScaleY>0.00387</ScaleY>"
+            f"{coord('Start', x0, y0)}{coord('End', x1, y1)}"
+        )
+        images.append(image("OCT", context, file))
+    grid = (
+        f"<ThicknessGrid><IsDefaultPos>{'false' if centre_px else 'true'}</IsDefaultPos>"
+        f"{coord('CenterPos', *(centre_px or (150, 150)))}</ThicknessGrid>"
+    )
+    path = folder / f"{name}.xml"
+    path.write_text(
+        f"<HEDX><BODY><Patient><LastName>{SECRET}</LastName><Study><Series>{grid}"
+        f"{''.join(images)}</Series></Study></Patient></BODY></HEDX>"
+    )
+    return path
+
+
+def write_vol(path, bscans, ends_mm, *, eye=b"OD", pattern=3):
+    count, depth, ascans = bscans.shape
+    bscan_header = 256 + 4 * ascans + 64
+    header = struct.pack(
+        "<12s3I3d2I2dId4sQiI",
+        *(b"HSF-OCT-103", ascans, count, depth, 0.0115, 0.1, 0.00387, 8, 8, 0.01, 0.01, 30, 0),
+        *(eye, 0, pattern, bscan_header),
+    )
+    parts = [(header + SECRET.encode()).ljust(2048, b"\0"), bytes(64)]
+    for bscan, ends in zip(bscans, ends_mm, strict=True):
+        start = struct.pack("<12sI4d2I", b"HSF-BS-103", bscan_header, *ends, 1, 256)
+        parts += [start.ljust(bscan_header, b"\0"), ((bscan / 255) ** 4).astype("<f4").tobytes()]
+    path.write_bytes(b"".join(parts))
+    return path
+
+
+def with_info_bar(pixels):
+    bar = np.zeros((100, pixels.shape[1]), np.uint8)
+    cv2.putText(bar, f"{SECRET} 03/04/2021", (10, 50), cv2.FONT_HERSHEY_SIMPLEX, 0.7, 255, 2)
+    return np.vstack([pixels, bar])
+
+
+def with_scale_mark(pixels):
+    marked, bottom = pixels.copy(), len(pixels) - 12
+    cv2.polylines(
+        marked, [np.array([[12, bottom - 18], [12, bottom], [30, bottom]])], False, 255, 2
+    )
+    cv2.putText(marked, "200 um", (18, bottom - 5), cv2.FONT_HERSHEY_SIMPLEX, 0.4, 255)
+    return marked

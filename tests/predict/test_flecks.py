@@ -1,0 +1,53 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from tests.exports import with_scale_mark
+from tf_retina.analysis.tasks import FLECKS
+from tf_retina.io.overlays import find_scale_mark
+from tf_retina.prepare.filters import grow
+
+
+def analysed(fundus, **changes):
+    return FLECKS.analyse(replace(fundus.image, fovea_px=None, **changes), FLECKS.open_model())
+
+
+def test_the_bundled_model_finds_the_flecks_the_fovea_and_the_disc(fundus):
+    result = analysed(fundus)
+    found, true = result.mask == 255, fundus.mask() == 255
+    assert 2 * np.sum(found & true) / (found.sum() + true.sum()) > 0.85
+    assert not (found & ~grow(~fundus.atrophy, 6)).any()
+    assert np.mean(result.mask[fundus.ungradable] == 128) > 0.9
+    fovea = result.details["fovea"]
+    assert np.hypot(fovea["y_px"] - 383.5, fovea["x_px"] - 383.5) * 11.5 < 290
+
+
+def test_bit_depth_and_sampling_do_not_change_the_area(fundus):
+    pixels = fundus.image.pixels
+    expected = analysed(fundus).value("fleck_area_mm2")
+    deep = analysed(fundus, pixels=pixels.astype(np.uint16) * 16)
+    fine = analysed(fundus, pixels=cv2.resize(pixels, None, fx=2, fy=2), um_per_px=5.75)
+    assert deep.value("fleck_area_mm2") == pytest.approx(expected, rel=0.005)
+    assert fine.value("fleck_area_mm2") == pytest.approx(expected, rel=0.05)
+    assert fine.mask.shape == (1536, 1536)
+
+
+def test_the_scale_mark_is_not_gradable(fundus):
+    marked = with_scale_mark(fundus.image.pixels)
+    mask = analysed(fundus, pixels=marked, marks=find_scale_mark(marked)).mask
+    assert set(mask[marked != fundus.image.pixels]) == {128}
+
+
+@pytest.mark.parametrize("grey", [(0, 1), (255, 256), (100, 101), (0, 256), (0, 12)])
+def test_an_image_of_nothing_gives_no_numbers(fundus, grey):
+    result = analysed(
+        fundus, pixels=np.random.default_rng(0).integers(*grey, (768, 768)).astype("u1")
+    )
+    assert not result.gradable
+    assert {row.value for row in result.measurements} == {None}
+
+
+def test_an_oblong_crop_keeps_its_shape(fundus):
+    assert analysed(fundus, pixels=fundus.image.pixels[100:601, 77:700]).mask.shape == (501, 623)

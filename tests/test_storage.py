@@ -1,0 +1,36 @@
+import pytest
+
+from tf_retina import RetinaError
+from tf_retina.storage import new_folder, read_json, replacing
+
+
+def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_else(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("old")
+    with pytest.raises(KeyboardInterrupt), replacing(path) as temporary:
+        temporary.write_text("ne")
+        raise KeyboardInterrupt
+    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("table.csv", "old")]
+
+
+def test_a_new_folder_never_replaces_files(tmp_path):
+    with new_folder(tmp_path) as folder:
+        (folder / "a").write_text("a")
+    with pytest.raises(RetinaError, match="already holds files"), new_folder(tmp_path):
+        pass
+    assert (tmp_path / "a").read_text() == "a"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"format_version": 2}', "newer tf-retina"),
+        ("{}", "damaged"),
+        ("[1", "damaged"),
+        ("[]", "damaged"),
+    ],
+)
+def test_json_of_another_format_is_refused(tmp_path, text, cause):
+    (tmp_path / "card.json").write_text(text)
+    with pytest.raises(RetinaError, match=f"card.json: .*{cause}"):
+        read_json(tmp_path / "card.json")
