@@ -1,15 +1,16 @@
 """Simulated training examples for the fleck and landmark networks, prepared as real images are."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from tf_retina.prepare.filters import resize
 from tf_retina.prepare.fundus import CANVAS_PX, FLECK_UM, LANDMARK_UM, on_canvas, prepare_fundus
 from tf_retina.scans import UM_PER_DEGREE
-from tf_retina.simulate.fields import Rng, bell, chance, pick
+from tf_retina.simulate.fields import Rng, bell, chance, log_uniform, pick
 from tf_retina.simulate.fleck_shapes import PATTERNS
-from tf_retina.simulate.fundus_images import simulate_image
+from tf_retina.simulate.fundus_images import SimulatedImage, simulate_image
 from tf_retina.simulate.fundus_retina import FOVEA_UM
 from tf_retina.simulate.fundus_view import View
 from tf_retina.simulate.vessels import Vessels
@@ -48,14 +49,26 @@ def simulate_overviews(rng: Rng, backgrounds: Sequence[Vessels]) -> Iterator[dic
     )
     pattern = str(rng.choice(PATTERNS, p=(0.4, 0.2, 0.2, 0.2)))
     simulated = simulate_image(rng, _vessels(rng, backgrounds, 0.5), view, pattern)
+    if chance(rng, 0.03):
+        simulated = _without_retina(rng, simulated, view)
     pixels = prepare_fundus(simulated.image).coarse
-    fovea = bell(view.distance_um(FOVEA_UM), 0, _FOVEA_SIGMA_UM)
+    fovea = bell(view.distance_um(FOVEA_UM), 0, _FOVEA_SIGMA_UM) * ~simulated.ungradable
     maps = np.stack([fovea, ~simulated.ungradable, simulated.atrophy], axis=-1, dtype=np.float32)
     labels = resize(np.round(255 * maps).astype(np.uint8), pixels.shape)
     yield {
         "pixels": on_canvas(pixels[..., None], multiple=CANVAS_PX)[0],
         "labels": on_canvas(labels, multiple=CANVAS_PX)[0],
     }
+
+
+def _without_retina(rng: Rng, simulated: SimulatedImage, view: View) -> SimulatedImage:
+    """The same field with nothing in it but light and noise, none of it gradable."""
+    light = 1 + rng.uniform(0, 0.2) * chance(rng, 0.5) * view.noise(rng, 5000)
+    light += rng.uniform(0, 0.4) ** 2 * 3 * view.noise(rng, view.um_per_px)
+    grey = np.clip(log_uniform(rng, 5, 255) * light, 0, 255) * (simulated.image.pixels > 0)
+    nowhere = np.zeros(view.shape, bool)
+    image = replace(simulated.image, pixels=grey.astype(np.uint8))
+    return SimulatedImage(image, nowhere, nowhere, nowhere, ~nowhere)
 
 
 def _vessels(rng: Rng, backgrounds: Sequence[Vessels], real_share: float) -> Vessels | None:

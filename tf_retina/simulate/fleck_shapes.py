@@ -32,8 +32,9 @@ def draw_flecks(rng: Rng, view: View, pattern: str, inner_um: float, min_excess:
     outer_um = inner_um + log_uniform(rng, 700, 7000)
     per_mm2 = log_uniform(rng, 2.5, 11) if diffuse else log_uniform(rng, 0.7, 6)
     count = int(per_mm2 * np.pi * (outer_um**2 - inner_um**2) / 1e6)
-    size = rng.uniform(0.75, 1.2)
-    usual_excess = rng.uniform(0.2, 0.45) if diffuse else log_uniform(rng, 0.28, 0.95)
+    size = rng.uniform(0.82, 1.2)
+    lumps = np.exp(rng.uniform(0, 0.3) * view.noise(rng, 90))
+    usual_excess = rng.uniform(0.25, 0.5) if diffuse else log_uniform(rng, 0.3, 1.0)
     sharpness = rng.uniform(2, 4)
     faded_share = rng.uniform(0, 0.45) * chance(rng, 0.6)
     for _ in range(min(count, 1200)):
@@ -42,11 +43,13 @@ def draw_flecks(rng: Rng, view: View, pattern: str, inner_um: float, min_excess:
         centre_px = view.to_px((0.88 * radius_um * np.sin(angle), radius_um * np.cos(angle)))
         if not all(0 <= at < view.side_px for at in centre_px):
             continue
-        if chance(rng, {"dot": 0.12, "fishtail": 0.6, "diffuse": 0.15}[pattern]):
-            discs = _fishtail(rng, size * rng.uniform(30, 48 if diffuse else 70))
+        if not diffuse and chance(rng, 0.035):
+            discs = _fishtail(rng, rng.uniform(90, 170), longest=5)
+        elif chance(rng, {"dot": 0.12, "fishtail": 0.6, "diffuse": 0.15}[pattern]):
+            discs = _fishtail(rng, size * rng.uniform(36, 52 if diffuse else 72), longest=11)
         else:
-            discs = _dot(rng, size * log_uniform(rng, 34, 70 if diffuse else 105))
-        box, shape = _stamp(view, centre_px, discs, sharpness)
+            discs = _dot(rng, size * log_uniform(rng, 42, 75 if diffuse else 110))
+        box, shape = _stamp(view, centre_px, discs, sharpness, lumps)
         if chance(rng, faded_share):
             np.maximum(faded[box], shape * rng.uniform(0.15, 0.55), out=faded[box])
         else:
@@ -62,12 +65,12 @@ def _dot(rng: Rng, radius_um: float) -> np.ndarray:
     return np.array([[*(offset * t), radius_um * (1 - 0.15 * abs(t))] for t in (-1, 0, 1)])
 
 
-def _fishtail(rng: Rng, radius_um: float) -> np.ndarray:
+def _fishtail(rng: Rng, radius_um: float, *, longest: int) -> np.ndarray:
     """Two or three curved, tapering arms from one point."""
     arms = []
     heading = rng.uniform(0, 2 * np.pi)
     for _ in range(rng.integers(2, 4)):
-        steps = rng.integers(3, 12)
+        steps = rng.integers(3, longest + 1)
         angles = heading + np.cumsum(rng.normal(rng.normal(0, 0.1), 0.15, steps))
         radii = radius_um * np.linspace(1, rng.uniform(0.55, 1.05), steps)
         strides = 0.42 * radii * np.stack([np.sin(angles), np.cos(angles)])
@@ -77,7 +80,11 @@ def _fishtail(rng: Rng, radius_um: float) -> np.ndarray:
 
 
 def _stamp(
-    view: View, centre_px: tuple[float, float], discs_um: np.ndarray, sharpness: float
+    view: View,
+    centre_px: tuple[float, float],
+    discs_um: np.ndarray,
+    sharpness: float,
+    lumps: np.ndarray,
 ) -> tuple[tuple[slice, ...], np.ndarray]:
     """The box that a fleck covers, and its profile there."""
     discs = (discs_um / view.um_per_px + [*centre_px, 0]).astype(np.float32)
@@ -89,4 +96,4 @@ def _stamp(
     y_px, x_px = (np.arange(side.start, side.stop, dtype=np.float32) for side in box)
     y0, x0, radius = discs.T[..., None, None]
     nearest = (((y_px[:, None] - y0) ** 2 + (x_px - x0) ** 2) / radius**2).min(axis=0)
-    return box, np.exp2(-np.minimum(nearest ** (sharpness / 2), 40))
+    return box, np.exp2(-np.minimum((nearest * lumps[box]) ** (sharpness / 2), 40))

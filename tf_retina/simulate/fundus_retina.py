@@ -52,9 +52,16 @@ def draw_macula(rng: Rng, view: View, diseased: bool) -> tuple[np.ndarray, float
     radius_um = view.distance_um(FOVEA_UM, squash=rng.uniform(1, 1.25))
     factor = 1 - rng.uniform(0.03, 0.6) * bell(radius_um, 0, rng.uniform(400, 1100))
     factor *= 1 - rng.uniform(-0.15, 0.6) * bell(radius_um, 0, rng.uniform(110, 300))
+    if chance(rng, 0.3):
+        # Pigment with an edge to it, and not quite centred.
+        edge_um = rng.uniform(700, 1700)
+        pigment = ramp(view.distance_um(tuple(rng.normal(0, 200, 2))), 1.3 * edge_um, 0.6 * edge_um)
+        factor *= 1 - rng.uniform(0.1, 0.4) * pigment
     grain = rng.uniform(0.005, 0.035)
     texture = grain * view.noise(rng, log_uniform(rng, 35, 120))
     texture += rng.uniform(0, 0.035) * view.noise(rng, log_uniform(rng, 350, 1200))
+    # Faint spots, too dim to be flecks.
+    texture += rng.uniform(0, 0.1) * ramp(view.noise(rng, log_uniform(rng, 70, 200)), 1, 2.5)
     if not diseased:
         return factor * (1 + texture), grain
 
@@ -79,7 +86,7 @@ def draw_macula(rng: Rng, view: View, diseased: bool) -> tuple[np.ndarray, float
 
 def draw_atrophy(rng: Rng, view: View) -> DarkPatch:
     """A lobed central patch, with satellites, choroid showing through and often a bright rim."""
-    radius_um = log_uniform(rng, 250, 3600)
+    radius_um = log_uniform(rng, 250, 4200)
     centre_um = rng.normal(0, 25 + 0.05 * radius_um, 2)
     inside_um = radius_um - view.distance_um(tuple(centre_um), squash=rng.uniform(0.95, 1.35))
     inside_um += rng.uniform(0.02, 0.13) * radius_um * view.noise(rng, 0.7 * radius_um)
