@@ -6,7 +6,7 @@ import numpy as np
 from benchmarks.harness import data_folder, dice, parser, verdict
 from tf_retina.analysis.tasks import FLECKS
 from tf_retina.io.images import list_files
-from tf_retina.scans import LESION, NOT_GRADABLE
+from tf_retina.scans import LESION
 from tf_retina.simulate.fundus_images import simulate_image
 from tf_retina.simulate.fundus_view import View
 from tf_retina.simulate.vessels import read_vessels
@@ -38,11 +38,8 @@ def main() -> None:
             rng = np.random.default_rng((options.test, number, index))
             vessels, view = backgrounds[index % len(backgrounds)], VIEWS[index % len(VIEWS)]
             simulated = simulate_image(rng, vessels, view, pattern)
-            label = simulated.mask()
-            true = label == LESION
-            found = (FLECKS.analyse(simulated.image, model).mask == LESION) & (
-                label != NOT_GRADABLE
-            )
+            true = simulated.mask() == LESION
+            found = FLECKS.analyse(simulated.image, model).mask == LESION
             dices.append(dice(found, true))
             totals += [(count(mask), mask.sum() * view.um_per_px**2) for mask in (found, true)]
         count_bias, area_bias = totals[0] / totals[1] - 1

@@ -33,7 +33,7 @@ def simulate_patches(rng: Rng, backgrounds: Sequence[Vessels]) -> Iterator[dict[
     labels = np.stack([simulated.flecks, simulated.cores], axis=-1).astype(np.uint8) * 255
     for index, (row, column) in enumerate(rng.permutation(list(np.ndindex(4, 4))) * _PATCH_PX):
         tile = slice(row, row + _PATCH_PX), slice(column, column + _PATCH_PX)
-        if index < 7 or labels[tile].any():
+        if index < 5 or labels[tile].any() or 0 < simulated.ungradable[tile].mean() < 0.5:
             yield {"pixels": pixels[tile], "labels": labels[tile]}
 
 

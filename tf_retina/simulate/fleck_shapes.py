@@ -29,7 +29,7 @@ def draw_flecks(rng: Rng, view: View, pattern: str, inner_um: float, min_excess:
     if pattern == "none":
         return Flecks(profile, bright)
     diffuse = pattern == "diffuse"
-    outer_um = inner_um + log_uniform(rng, 700, 7000)
+    outer_um = inner_um + log_uniform(rng, 900, 7000)
     per_mm2 = log_uniform(rng, 2.5, 11) if diffuse else log_uniform(rng, 0.7, 6)
     count = int(per_mm2 * np.pi * (outer_um**2 - inner_um**2) / 1e6)
     size = rng.uniform(0.82, 1.2)

@@ -82,7 +82,7 @@ def photograph(
     pixels[camera.outside] = 0
 
     unseen = camera.outside | (camera.light < _DEEP_SHADOW) | (camera.speckled > 0.5)
-    for in_corner, probability in ((True, 0.3), (False, 0.2)):
+    for in_corner, probability in ((True, 0.4), (False, 0.3)):
         if chance(rng, probability):
             unseen |= _draw_mark(rng, view, pixels, in_corner=in_corner)
     return pixels, unseen
@@ -101,7 +101,8 @@ def _draw_mark(rng: Rng, view: View, pixels: np.ndarray, *, in_corner: bool) -> 
     """Draw the scale mark, or a ruler along an edge. Returns the box that it covers."""
     side, unit = view.side_px, rng.choice([5.7, 11.5]) / view.um_per_px
     ink = np.zeros_like(pixels)
-    left, bottom = round(rng.uniform(0, 20) * unit), side - 1 - round(rng.uniform(0, 20) * unit)
+    left, inset = (round(rng.uniform(-3, 30) * unit) for _ in "xy")
+    bottom = side - 1 - inset
     arm, thickness = max(2, round(200 / view.um_per_px)), max(1, round(2 * unit))
     if in_corner:
         corner = np.array([[left, bottom - arm], [left, bottom], [left + arm, bottom]])
@@ -111,12 +112,14 @@ def _draw_mark(rng: Rng, view: View, pixels: np.ndarray, *, in_corner: bool) -> 
     else:
         ticks = int(rng.integers(side // 2)) + 2 * arm * np.arange(rng.integers(2, 6))
         cv2.line(ink, (int(ticks[0]), bottom), (int(ticks[-1]), bottom), (255,), thickness)
+        tick_width = thickness * int(rng.integers(1, 4))
         for tick in ticks.tolist():
-            cv2.line(ink, (tick, bottom - arm // 4), (tick, bottom + arm // 4), (255,), thickness)
+            reach = arm // 5
+            cv2.line(ink, (tick, bottom - reach), (tick, bottom + reach), (255,), tick_width)
         ink = np.ascontiguousarray(np.rot90(ink, int(rng.integers(4))))
     # An export that has been resized has a soft, grey mark.
-    soft_px = rng.uniform(0, 25) * chance(rng, 0.5) / view.um_per_px
-    pixels += (blur(ink, soft_px, soft_px) / 256 * (255 - pixels)).astype(np.uint8)
+    soft_px = rng.uniform(0, 30) * chance(rng, 0.6) / view.um_per_px
+    pixels += (np.minimum(blur(ink, soft_px, soft_px) / 160, 1) * (255 - pixels)).astype(np.uint8)
     x, y, width, height = cv2.boundingRect(ink)
     margin = max(2, round(60 / view.um_per_px))
     box = np.zeros(view.shape, bool)

@@ -53,7 +53,7 @@ def simulate_image(
     right_eye = chance(rng, 0.5)
     disc_um = rng.normal(-480, 330), rng.normal(4500, 280) * (1 if right_eye else -1)
     diseased = pattern != "none" or chance(rng, 0.5)
-    retina, mottling = draw_macula(rng, view, diseased)
+    retina, texture, mottling = draw_macula(rng, view, diseased)
     disc = draw_disc(rng, view, disc_um)
     atrophy = draw_atrophy(rng, view) if diseased and chance(rng, 0.65) else None
     inner_um = atrophy.radius_um if atrophy else rng.uniform(100, 900)
@@ -63,13 +63,16 @@ def simulate_image(
     flecks = draw_flecks(rng, view, pattern, inner_um, min_excess)
 
     # The retina round the disc is spared in Stargardt disease.
-    shown = ramp(view.distance_um(disc_um), disc.radius_um + 150, disc.radius_um + 300)
-    retina *= 1 + flecks.excess * shown
+    shown = ramp(view.distance_um(disc_um), disc.radius_um + 400, disc.radius_um + 430)
+    if atrophy:
+        shown *= ramp(atrophy.cover, 0.4, 0.3)
+    retina *= 1 + flecks.excess * shown + texture * (1 - ramp(flecks.profile * shown, 0.1, 0.7))
     for patch in filter(None, (atrophy, disc)):
         retina += (patch.rim - 1) * retina
         retina += (patch.brightness - retina) * patch.cover
-        shown *= 1 - patch.cover
     darkness = place_vessels(rng, view, vessels, disc_um)
+    if atrophy and chance(rng, 0.5):
+        darkness *= 1 - atrophy.cover
     retina *= 1 - rng.uniform(0.35, 0.8) * darkness
     # A vessel over a fleck cuts it in two, as it did for the grader in Charng et al.
     profile = flecks.profile * shown * ramp(darkness, 0.65, 0.15)
@@ -87,6 +90,6 @@ def simulate_image(
         image,
         flecks=(profile > 0.5) & ~ungradable,
         cores=(profile > _CORE_LEVEL) & ~ungradable,
-        atrophy=(atrophy.cover > 0.6) & ~ungradable if atrophy else np.zeros(view.shape, bool),
+        atrophy=(atrophy.cover > 0.55) & ~ungradable if atrophy else np.zeros(view.shape, bool),
         ungradable=ungradable,
     )

@@ -47,8 +47,8 @@ def place_vessels(rng: Rng, view: View, real: Vessels | None, disc_um: Point) ->
     return np.minimum(darkness, 1) * ramp(view.distance_um(FOVEA_UM), 300, 800)
 
 
-def draw_macula(rng: Rng, view: View, diseased: bool) -> tuple[np.ndarray, float]:
-    """Pigment, grain and mottling. Also returns the mottling's SD, which flecks must exceed."""
+def draw_macula(rng: Rng, view: View, diseased: bool) -> tuple[np.ndarray, np.ndarray, float]:
+    """Broad brightness; grain and mottling, as a share of it; and their SD."""
     radius_um = view.distance_um(FOVEA_UM, squash=rng.uniform(1, 1.25))
     factor = 1 - rng.uniform(0.03, 0.6) * bell(radius_um, 0, rng.uniform(400, 1100))
     factor *= 1 - rng.uniform(-0.15, 0.6) * bell(radius_um, 0, rng.uniform(110, 300))
@@ -63,7 +63,7 @@ def draw_macula(rng: Rng, view: View, diseased: bool) -> tuple[np.ndarray, float
     # Faint spots, too dim to be flecks.
     texture += rng.uniform(0, 0.1) * ramp(view.noise(rng, log_uniform(rng, 70, 200)), 1, 2.5)
     if not diseased:
-        return factor * (1 + texture), grain
+        return factor, texture, grain
 
     extent_um = log_uniform(rng, 700, 7000)
     zone = ramp(
@@ -79,22 +79,25 @@ def draw_macula(rng: Rng, view: View, diseased: bool) -> tuple[np.ndarray, float
     mottle = view.noise(rng, log_uniform(rng, 70, 200))
     # Mottling is mostly dark: pigment that has gone, between patches of ordinary brightness.
     dark = rng.uniform(0, 0.3) * ramp(-mottle, 0.3, 1.8) * zone
-    return factor * (1 + texture + mottling * mottle * zone - dark), float(
-        np.hypot(grain, mottling)
-    )
+    return factor, texture + mottling * mottle * zone - dark, float(np.hypot(grain, mottling))
 
 
 def draw_atrophy(rng: Rng, view: View) -> DarkPatch:
     """A lobed central patch, with satellites, choroid showing through and often a bright rim."""
-    radius_um = log_uniform(rng, 250, 4200)
+    radius_um = rng.uniform(2000, 4200) if chance(rng, 0.12) else log_uniform(rng, 250, 2600)
     centre_um = rng.normal(0, 25 + 0.05 * radius_um, 2)
     inside_um = radius_um - view.distance_um(tuple(centre_um), squash=rng.uniform(0.95, 1.35))
     inside_um += rng.uniform(0.02, 0.13) * radius_um * view.noise(rng, 0.7 * radius_um)
     inside_um += rng.uniform(5, 45) * view.noise(rng, 200)
+    edge_um = (
+        log_uniform(rng, 15, 70)
+        if chance(rng, 0.65)
+        else min(rng.uniform(0.2, 0.7) * radius_um, 700)
+    )
+    rim = bell(inside_um, -edge_um, rng.uniform(90, 300)) * rng.uniform(0, 0.25) * chance(rng, 0.6)
     if chance(rng, 0.3):
         spots = view.noise(rng, rng.uniform(400, 900)) - 1.5 + np.minimum(inside_um / 1500, 0)
         inside_um = np.maximum(inside_um, 350 * spots)
-    edge_um = log_uniform(rng, 15, 70) if chance(rng, 0.6) else rng.uniform(0.2, 0.7) * radius_um
     cover = ramp(inside_um, -edge_um, edge_um)
 
     level = log_uniform(rng, 0.07, 0.62)
@@ -102,7 +105,6 @@ def draw_atrophy(rng: Rng, view: View) -> DarkPatch:
     texture = rng.uniform(0, 0.35) * streaks + rng.uniform(0, 0.2) * view.noise(rng, 450)
     texture += rng.uniform(0.02, 0.2) * view.noise(rng, log_uniform(rng, 50, 150))
     pigment = 1 - rng.uniform(0, 0.5) * bell(view.distance_um(FOVEA_UM), 0, 400)
-    rim = bell(inside_um, -edge_um, rng.uniform(90, 300)) * rng.uniform(0, 0.25) * chance(rng, 0.6)
     return DarkPatch(cover, np.clip(level * (1 + texture) * pigment, 0, 0.85), 1 + rim, radius_um)
 
 
@@ -117,10 +119,9 @@ def draw_disc(rng: Rng, view: View, disc_um: Point) -> DarkPatch:
     texture = 0.12 * view.noise(rng, 300) + rng.uniform(0, 0.8) * ramp(
         view.noise(rng, 200), 1.5, 2.5
     )
-    crescent = bell(inside_um, -edge_um, rng.uniform(35, 110)) * ramp(
-        view.noise(rng, 800), -0.3, 1.2
-    )
-    rim = 1 + rng.uniform(0.1, 0.55) * chance(rng, 0.4) * crescent
+    crescent = bell(inside_um, -edge_um - rng.uniform(0, 180), rng.uniform(35, 100))
+    crescent *= ramp(view.noise(rng, log_uniform(rng, 250, 900)), -0.5, 1)
+    rim = 1 + rng.uniform(0.1, 0.7) * chance(rng, 0.45) * crescent
     rim *= 1 - rng.uniform(0, 0.4) * ramp(inside_um, -1500, 0)
     brightness = log_uniform(rng, 0.1, 0.55) * (1 + texture)
     return DarkPatch(ramp(inside_um, -edge_um, edge_um), brightness, rim, radius_um)
