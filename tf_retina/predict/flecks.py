@@ -7,8 +7,8 @@ import numpy as np
 
 from tf_retina.measure.touching import separate_flecks
 from tf_retina.predict.model import Model
-from tf_retina.prepare.filters import blur, connected_parts, resize
-from tf_retina.prepare.fundus import CANVAS_PX, PreparedFundus, on_canvas
+from tf_retina.prepare.filters import blur, connected_parts, disk, grow, resize
+from tf_retina.prepare.fundus import CANVAS_PX, LANDMARK_UM, PreparedFundus, on_canvas
 from tf_retina.scans import LESION, NOT_GRADABLE, FundusImage, Point
 
 # The outputs of the fleck network, and of the landmark network.
@@ -16,6 +16,8 @@ FLECK, CORE = range(2)
 FOVEA, GRADABLE, ATROPHY = range(3)
 
 _MIN_FOVEA_PROBABILITY = 0.1
+_ENCLOSED_SHARE = 0.65
+_MARGIN_UM = 200
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,11 @@ def predict_flecks(model: Model, image: FundusImage, prepared: PreparedFundus) -
     def native(probability: np.ndarray, threshold: float = 0.5) -> np.ndarray:
         return resize(np.ascontiguousarray(probability), image.pixels.shape) >= threshold
 
-    gradable = native(landmarks[..., GRADABLE]) & native(prepared.imaged.astype(np.float32))
+    atrophy, seen = _atrophy_and_gradable(landmarks)
+    gradable = native(seen) & native(prepared.imaged.astype(np.float32))
     if image.marks is not None:
         gradable &= ~image.marks
-    allowed = gradable & ~native(landmarks[..., ATROPHY])
+    allowed = gradable & ~native(atrophy)
     flecks = separate_flecks(
         native(probabilities[..., FLECK], model.card.threshold) & allowed,
         native(probabilities[..., CORE]),
@@ -46,6 +49,23 @@ def predict_flecks(model: Model, image: FundusImage, prepared: PreparedFundus) -
     mask = flecks.astype(np.uint8) * LESION
     mask[~gradable] = NOT_GRADABLE
     return FleckPrediction(mask, _fovea(landmarks[..., FOVEA], image.pixels.shape))
+
+
+def _atrophy_and_gradable(landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Both maps, after two rules.
+
+    Darkness with atrophy all round it is more atrophy, not a shadow. What is not gradable gets
+    a margin, since the rim of the disc is often bright.
+    """
+    atrophy, gradable = landmarks[..., ATROPHY].copy(), landmarks[..., GRADABLE].copy()
+    count, parts = connected_parts((gradable < 0.5) | ((atrophy < 0.5) & (gradable < 0.8)))
+    for label in range(1, count):
+        part = parts == label
+        rim = grow(part, 2) & ~part
+        at_border = part[[0, -1]].any() or part[:, [0, -1]].any()
+        if not at_border and np.mean(atrophy[rim] > 0.5) > _ENCLOSED_SHARE:
+            atrophy[part] = gradable[part] = 1
+    return atrophy, cv2.erode(gradable, disk(_MARGIN_UM / LANDMARK_UM))
 
 
 def _fovea(heat: np.ndarray, shape: tuple[int, ...]) -> Point | None:

@@ -49,9 +49,12 @@ def place_vessels(rng: Rng, view: View, real: Vessels | None, disc_um: Point) ->
 
 def draw_macula(rng: Rng, view: View, diseased: bool) -> tuple[np.ndarray, np.ndarray, float]:
     """Broad brightness; grain and mottling, as a share of it; and their SD."""
-    radius_um = view.distance_um(FOVEA_UM, squash=rng.uniform(1, 1.25))
+    # Broad pigment and disease are only roughly centred; the small foveal spot is exactly so.
+    radius_um = view.distance_um(tuple(rng.normal(0, 170, 2)), squash=rng.uniform(1, 1.25))
     factor = 1 - rng.uniform(0.03, 0.6) * bell(radius_um, 0, rng.uniform(400, 1100))
-    factor *= 1 - rng.uniform(-0.15, 0.6) * bell(radius_um, 0, rng.uniform(110, 300))
+    factor *= 1 - rng.uniform(-0.25, 0.6) * bell(
+        view.distance_um(FOVEA_UM), 0, rng.uniform(80, 300)
+    )
     if chance(rng, 0.3):
         # Pigment with an edge to it, and not quite centred.
         edge_um = rng.uniform(700, 1700)
