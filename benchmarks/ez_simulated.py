@@ -30,11 +30,11 @@ def main() -> None:
             raster = Raster(round(HEIGHT_UM / bscan_um), 512, bscan_um, ASCAN_UM)
             rng = np.random.default_rng(index)
             cube = simulate_volume(rng, backgrounds[index % len(backgrounds)], raster, pattern)
-            bands = prepare_bands(cube.volume).pixels
-            answers = vars(project(model.run, bands))
-            answers["cpn"] = predict_answers(model.run, bands, bscan_um)
+            bands = prepare_bands(cube.volume)
+            answers = vars(project(model.run, bands.pixels))
+            answers["cpn"] = predict_answers(model.run, bands.pixels, bscan_um)
             for name, probabilities in answers.items():
-                mask = to_mask(probabilities, model.card, cube.volume)
+                mask = to_mask(probabilities, bands, model.card, cube.volume)
                 found = (mask == LESION) & (cube.mask != NOT_GRADABLE)
                 if pattern == "none":
                     false_mm2[name].append(found.sum() * bscan_um * ASCAN_UM / 1e6)

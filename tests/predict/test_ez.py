@@ -5,17 +5,21 @@ import pytest
 
 from tf_retina.analysis.tasks import EZ
 from tf_retina.predict.ez import LOST, PRESENT, UNGRADABLE, to_mask
+from tf_retina.prepare.bands import Bands
 from tf_retina.scans import Volume
 
 VOLUME = Volume(np.zeros((30, 1, 400), np.uint8), 10, 4, 100.0 * np.arange(30))
 DISC = slice(8, 22), slice(330, 400), UNGRADABLE
 
 
-def decide(*patches):
+def decide(*patches, shadow=slice(0)):
+    pixels = np.full((30, 64, 400), 150, np.uint8)
+    pixels[..., shadow] = 80
     answers = np.full(VOLUME.shape, PRESENT)
     for rows, columns, answer in patches:
         answers[rows, columns] = answer
-    return to_mask(np.eye(3, dtype=np.float32)[answers], EZ.open_model().card, VOLUME)
+    bands = Bands(pixels, VOLUME.bscans, np.zeros(VOLUME.shape))
+    return to_mask(np.eye(3)[answers], bands, EZ.open_model().card, VOLUME)
 
 
 @pytest.mark.parametrize(("ascans", "expected"), [(4, 0), (10, 10)])
@@ -31,6 +35,12 @@ def test_a_fringe_of_the_disc_is_not_gradable_but_wide_loss_that_reaches_it_is_l
 def test_a_break_beside_a_vessel_shadow_is_loss():
     mask = decide((slice(None), slice(200, 208), UNGRADABLE), (5, slice(185, 200), LOST))
     assert np.sum(mask == 255) == 15
+
+
+def test_loss_seen_only_in_a_shadow_is_not_gradable_but_loss_that_a_vessel_crosses_is_loss():
+    vessel = slice(200, 212)
+    assert set(decide((5, vessel, LOST), shadow=vessel)[5, vessel]) == {128}
+    assert set(decide((5, slice(150, 250), LOST), shadow=vessel)[5, vessel]) == {255}
 
 
 def analysed(cube, **changes):

@@ -3,7 +3,7 @@
 from tf_retina.analysis.result import Result, describe, unless_mostly_ungradable
 from tf_retina.measure.ez import measure_ez
 from tf_retina.measure.fovea import find_fovea
-from tf_retina.predict.ez import UNGRADABLE, predict_answers, to_mask
+from tf_retina.predict.ez import predict_answers, to_mask
 from tf_retina.predict.model import Model
 from tf_retina.prepare.bands import prepare_bands
 from tf_retina.prepare.layers import DEPTH_UM, find_thickness
@@ -14,8 +14,7 @@ from tf_retina.scans import NOT_GRADABLE, Volume, with_estimated_fovea
 def analyse_volume(volume: Volume, model: Model) -> Result:
     bands = prepare_bands(volume)
     answers = predict_answers(model.run, bands.pixels, volume.bscan_um)
-    answers[bands.blank, UNGRADABLE] = 1
-    mask = unless_mostly_ungradable(to_mask(answers, model.card, volume))
+    mask = unless_mostly_ungradable(to_mask(answers, bands, model.card, volume))
     thickness = find_thickness(bands.bscans, bands.rpe)
     fovea_px = find_fovea(thickness * DEPTH_UM, mask != NOT_GRADABLE, volume)
     volume = with_estimated_fovea(volume, fovea_px)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from tf_retina.card import ModelCard
-from tf_retina.prepare.bands import ASCANS_PER_VERTICAL, vertical_scans
+from tf_retina.prepare.bands import ASCANS_PER_VERTICAL, Bands, vertical_scans
 from tf_retina.prepare.filters import connected_parts
 from tf_retina.scans import LESION, NO_LESION, NOT_GRADABLE, Volume
 
@@ -54,14 +54,17 @@ def predict_answers(run: Run, bands: np.ndarray, bscan_um: float) -> np.ndarray:
     return run("cpn", project(run, bands).stacked(bscan_um)[None])[0]
 
 
-def to_mask(answers: np.ndarray, card: ModelCard, volume: Volume) -> np.ndarray:
-    """Decide each of the scan's own A-scans, then apply two rules to each connected loss.
+def to_mask(answers: np.ndarray, bands: Bands, card: ModelCard, volume: Volume) -> np.ndarray:
+    """Decide each of the scan's own A-scans, then apply three rules to each connected loss.
 
     One that is nowhere `min_lesion_um` wide is dropped. One that only fringes something unseen,
-    as atrophy fringes the disc, is not gradable either.
+    as atrophy fringes the disc, is not gradable; nor is one that lies mostly in a vessel's shadow.
     """
-    answers = cv2.resize(answers, volume.shape[::-1], interpolation=cv2.INTER_LINEAR)
-    unseen = answers[..., UNGRADABLE] >= 0.5
+    answers, blank, shaded = (
+        cv2.resize(layer.astype(np.float32), volume.shape[::-1], interpolation=cv2.INTER_LINEAR)
+        for layer in (answers, bands.blank, bands.shaded)
+    )
+    unseen = np.maximum(answers[..., UNGRADABLE], blank) >= 0.5
     lost = answers[..., LOST] >= card.threshold * (answers[..., LOST] + answers[..., PRESENT])
     lost &= ~unseen
     count, lesions = connected_parts(lost)
@@ -79,6 +82,8 @@ def to_mask(answers: np.ndarray, card: ModelCard, volume: Volume) -> np.ndarray:
     touches = reaches(cv2.dilate(unseen.view(np.uint8), np.ones((3, 3), np.uint8)))
     broad = cv2.morphologyEx(unseen.view(np.uint8), cv2.MORPH_OPEN, box(_BROAD_UM, _BROAD_UM))
     leaves = reaches(cv2.dilate(broad, box(2 * _FRINGE_UM, 2 * _FRINGE_UM)) == 0)
-    values = np.select([touches & ~(wide & leaves), wide], [NOT_GRADABLE, LESION], NO_LESION)
+    in_shadow = np.bincount(lesions.ravel(), shaded.ravel() - 0.5) > 0
+    doubtful = in_shadow | (touches & ~(wide & leaves))
+    values = np.select([doubtful, wide], [NOT_GRADABLE, LESION], NO_LESION)
     values[0] = NO_LESION
     return np.where(unseen, NOT_GRADABLE, values[lesions]).astype(np.uint8)

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
-from tf_retina.prepare.filters import connected_parts, flatten, grow, resize
+from tf_retina.prepare.filters import blur, connected_parts, flatten, grow, resize
 from tf_retina.prepare.layers import ASCAN_UM, DEPTH_UM, find_rpe
 from tf_retina.scans import Volume
 
@@ -35,6 +36,16 @@ class Bands:
     def blank(self) -> np.ndarray:
         """(bscan, ascan): True where the device stored no signal at the RPE."""
         return self.pixels[:, ROWS_ABOVE_RPE - 20 : ROWS_ABOVE_RPE].max(axis=1) < 8
+
+    @property
+    def shaded(self) -> np.ndarray:
+        """(bscan, ascan): True where the RPE and choroid are darker than on both sides."""
+        deep = self.pixels[:, ROWS_ABOVE_RPE - 6 : ROWS_ABOVE_RPE + 8].mean(
+            axis=1, dtype=np.float32
+        )
+        deep = blur(deep, 0, 1.5)
+        beside = cv2.morphologyEx(deep, cv2.MORPH_CLOSE, np.ones((1, 35), np.uint8))
+        return deep < 0.8 * beside
 
 
 def prepare_bands(volume: Volume) -> Bands:

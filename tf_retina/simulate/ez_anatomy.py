@@ -25,11 +25,14 @@ class Anatomy:
     ez_scale: np.ndarray
     inner_segment_scale: np.ndarray
     nuclear_scale: np.ndarray
+    plexiform_scale: np.ndarray
+    inner_nuclear_scale: np.ndarray
     inner_retina_scale: np.ndarray
     rpe_scale: np.ndarray
     rpe_faded: np.ndarray
     choroid_gain: np.ndarray
     haze: np.ndarray  # Share of the way from the retina's own brightness to a light grey.
+    granules: np.ndarray  # How thickly bright specks of debris lie over the RPE.
     drusen_rows: np.ndarray
     nerve_fibre_rows: np.ndarray
     transmission: np.ndarray  # Brightness left under vessels and floaters.
@@ -65,7 +68,7 @@ def _intact_eye(rng: Rng, raster: Raster) -> Anatomy:
         return _between(rng, raster, low, high, size_um) * chance(rng, probability)
 
     pit = bell(raster.distance_um(0, 0), 0, rng.uniform(330, 480))
-    dimmed = sometimes(0.33, 0, 0.58, log_uniform(rng, 120, 1200))
+    dimmed = sometimes(0.33, 0, 0.52, log_uniform(rng, 120, 1200))
     vessel = _vessels(rng, raster)
     return Anatomy(
         loss_um=constant(-FAR_UM),
@@ -75,15 +78,18 @@ def _intact_eye(rng: Rng, raster: Raster) -> Anatomy:
         tips_faded=np.maximum(rng.uniform(0.5, 1.3) * dimmed, sometimes(0.35, 0, 0.7, 900)),
         elm_faded=sometimes(0.2, 0, 1, 900),
         debris=_between(rng, raster, 0.9, 1.55, 400),
-        ez_sunk=_between(rng, raster, -0.35, 0.3, 2500) + sometimes(0.25, 0, 0.35, 700),
+        ez_sunk=_between(rng, raster, -0.35, 0.3, 2500) + sometimes(0.25, 0, 0.3, 700),
         ez_scale=constant(1),
         inner_segment_scale=_between(rng, raster, 0.8, 1.1, 2500),
         nuclear_scale=_between(rng, raster, 0.35, 1.1, 2500) + 0.3 * pit,
+        plexiform_scale=1 - 0.9 * pit,
+        inner_nuclear_scale=1 - 0.9 * pit,
         inner_retina_scale=_between(rng, raster, 0.5, 1.1, 3000) * (1 - 0.93 * pit),
         rpe_scale=_between(rng, raster, 0.85, 1.25, 2500),
         rpe_faded=sometimes(0.3, 0, 0.15, 600),
         choroid_gain=1 + sometimes(0.4, -0.2, 0.5, 1500),
         haze=sometimes(0.25, 0, 0.25, 1500),
+        granules=sometimes(0.1, 0, 0.5, 900),
         drusen_rows=_drusen(rng, raster) * chance(rng, 0.2),
         nerve_fibre_rows=sometimes(0.4, 0, 22, 2500) * (1 - pit),
         transmission=(1 - vessel) * _floater(rng, raster),
@@ -109,7 +115,7 @@ def _add_tapering_loss(rng: Rng, raster: Raster, eye: Anatomy) -> None:
     eye.inner_segment_scale *= 1 - 0.9 * ramp(loss_um, -50, elm_um)
     eye.elm_faded = np.maximum(eye.elm_faded, ramp(loss_um, 0.3 * elm_um, elm_um))
     thinned = ramp(loss_um, -rng.uniform(200, 1500), rng.uniform(200, 1500))
-    eye.nuclear_scale *= 1 - _between(rng, raster, 0.45, 0.97, 1500) * thinned
+    eye.nuclear_scale *= 1 - _between(rng, raster, 0.55, 1.15, 1500).clip(0, 1) * thinned
 
 
 def _add_abrupt_loss(rng: Rng, raster: Raster, eye: Anatomy) -> None:
@@ -130,17 +136,24 @@ def _add_abrupt_loss(rng: Rng, raster: Raster, eye: Anatomy) -> None:
         eye.ez_sunk += (1 - eye.ez_sunk) * sunk
         eye.ez_scale = 1 - 0.9 * sunk * gone
         eye.inner_segment_scale *= 1 - rng.uniform(0, 0.9) * sunk
-        eye.nuclear_scale *= 1 - rng.uniform(0.2, 0.95) * sunk
+        eye.nuclear_scale *= 1 - rng.uniform(0.2, 1) * sunk
 
 
 def _add_late_damage(rng: Rng, raster: Raster, eye: Anatomy) -> None:
     """Deep in the loss the RPE thins, clumps or goes, and more light reaches the choroid."""
     start_um = rng.uniform(50, 700)
     deep = ramp(eye.loss_um, start_um, start_um + log_uniform(rng, 100, 1200))
-    eye.rpe_scale *= 1 + deep * _between(rng, raster, -0.35, 0.2, 300)
+    eye.rpe_scale *= 1 + deep * _between(rng, raster, -0.35, 0.3, 300)
     eye.choroid_gain += deep * _between(rng, raster, 0, 0.7, 250)
     # A degenerate retina is more reflective, and its dark layers are less dark.
     eye.haze += ramp(eye.loss_um, -300, start_um) * _between(rng, raster, -0.1, 0.4, 700).clip(0)
+    eye.granules += deep * _between(rng, raster, -0.3, 1, 700).clip(0)
+    if chance(rng, 0.6):
+        # With the nuclear layer gone, a thin plexiform layer lies where the EZ was, and the
+        # swollen inner nuclear layer over it passes for the outer one.
+        eye.plexiform_scale *= 1 - deep * _between(rng, raster, 0.2, 0.75, 900)
+        eye.inner_nuclear_scale *= 1 + deep * _between(rng, raster, 0, 0.9, 1200)
+        eye.nuclear_scale *= 1 - 0.7 * deep * eye.ez_sunk.clip(0, 1)
     if chance(rng, 0.3):
         eye.rpe_scale *= 1 + 1.2 * deep * ramp(raster.noise(rng, 110), 1.2, 2.2)
     if chance(rng, 0.3):

@@ -13,7 +13,7 @@ from tf_retina.simulate.fields import Rng, chance, log_uniform, pick
 from tf_retina.simulate.oct_backgrounds import OctBackground, draw_oct_background
 from tf_retina.simulate.volumes import simulate_volume
 
-_PATTERN_SHARES = (0.2, 0.14, 0.08, 0.28, 0.15, 0.15)
+_PATTERN_SHARES = (0.18, 0.13, 0.07, 0.33, 0.14, 0.15)
 _DRAWN_SHARE = 0.12
 # A band cut this many rows off the RPE does not show the EZ where the networks look for it.
 _OFF_TRACK_ROWS = 16

@@ -21,6 +21,11 @@ def render_tissue(rng: Rng, background: OctBackground, eye: Anatomy) -> np.ndarr
     retina = ramp(HEIGHTS - eye.drusen_rows, 3, 8) * ramp(HEIGHTS - surface, 0, -3)
     pixels += eye.haze * retina * np.maximum(155 - _level(pixels), 0)
     pixels = _reshape_choroid(rng, pixels, eye)
+    if eye.granules.any():
+        outer, heights = pixels[_OUTER], HEIGHTS[_OUTER]
+        specks = smooth_noise(rng, outer.shape, (rng.uniform(1.5, 3), rng.uniform(1, 2.5)))
+        specks = ramp(specks + 1.5 * eye.granules - np.abs(heights - 7) / 9, 1.9, 3)
+        outer += np.maximum(195 - outer, 0) * specks * ramp(eye.granules, 0, 0.1)
     if eye.drusen_rows.any():
         druse = ramp(HEIGHTS, -1, 1) * ramp(HEIGHTS - eye.drusen_rows, 1, -1)
         pixels += (rng.uniform(105, 160) * grain - pixels) * druse * ramp(eye.drusen_rows, 0, 2)
@@ -39,7 +44,9 @@ def _cast_shadows(
 ) -> np.ndarray:
     """A vessel is bright, trails scattered light, and shades the EZ more than what lies deeper."""
     shade = (1 - eye.transmission) * ramp(HEIGHTS - surface, -8, -25)
-    shade -= eye.vessel * eye.transmission * rng.uniform(0, 0.7) * ramp(HEIGHTS, 16, 0)
+    shade -= (
+        eye.vessel * rng.uniform(0, 0.45) * ramp(HEIGHTS, 16, 0) * ramp(eye.transmission, 0, 0.15)
+    )
     pixels = pixels * (1 - np.maximum(shade, 0))
     bottom = np.maximum(surface - rng.uniform(20, 50), 24)
     body = ramp(HEIGHTS - surface, 0, -4) * ramp(HEIGHTS - bottom, -10, 10)
@@ -92,13 +99,16 @@ def _move_layers(
     """Give each layer its new thickness. Returns the pixels and the height of the surface."""
     segments = np.maximum(background.ez - _EZ_HALF - _RPE_TOP, 0.5)
     elm_top = _RPE_TOP + segments + 2 * _EZ_HALF + _INNER_SEGMENTS
+    inner = background.ilm - background.opl
     layers = (
         (_RPE_TOP, eye.rpe_scale),
         (segments, 1 - eye.ez_sunk),
         (2 * _EZ_HALF, eye.ez_scale),
         (_INNER_SEGMENTS, eye.inner_segment_scale),
         (background.opl - elm_top, eye.nuclear_scale),
-        (background.ilm - background.opl, eye.inner_retina_scale),
+        (0.15 * inner, eye.plexiform_scale),
+        (0.2 * inner, eye.inner_nuclear_scale),
+        (0.65 * inner, eye.inner_retina_scale),
     )
     bottom = eye.drusen_rows.copy()
     source = np.minimum(HEIGHTS, 0) + np.zeros_like(bottom)
