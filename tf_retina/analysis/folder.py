@@ -5,7 +5,7 @@ import hashlib
 import io
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
-from dataclasses import asdict, fields
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +48,7 @@ def store_result(out: Path, name: str, result: Result) -> str:
         raise RetinaError(f"{mask_path}: has been edited; move it away, or choose another --out")
 
     mask = cv2.imencode(".png", result.mask)[1].tobytes()
-    layout = asdict(result.pictures)
+    layout = vars(result.pictures)
     stored = {
         "task": result.task,
         **result.details,

@@ -15,7 +15,7 @@ from tf_retina.report.pictures import Pictures
 from tf_retina.scans import NOT_GRADABLE, FundusImage, Volume
 
 # Below this gradable share, what is left is more likely the model's mistake than retina.
-_MIN_GRADABLE = 0.1
+_MIN_GRADABLE = 0.2
 
 
 @dataclass(frozen=True)

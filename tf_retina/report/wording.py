@@ -1,5 +1,6 @@
 """A stored result in the words and number formats of the report."""
 
+import math
 from typing import Any
 
 from tf_retina.measure.ez import DISTANCE_METRIC
@@ -89,7 +90,9 @@ def _facts(result: dict) -> list[tuple[str, str]]:
         ("Fovea", f"x {fovea['x_px']}, y {fovea['y_px']}", fovea),
     ]
     if scale.get("bscan_um"):
-        facts.append(("Order", "superior at the top", result["order"]))
+        turn_deg = round(math.degrees(result["pictures"]["angle_rad"]))
+        order = f"B-scans turned {turn_deg}° clockwise" if turn_deg else "superior at the top"
+        facts.append(("Order", order, result["order"]))
     return [
         (name, f"{text} ({_SOURCES[fact['source']]})" if fact["source"] in _SOURCES else "unknown")
         for name, text, fact in facts
