@@ -33,6 +33,7 @@ class Anatomy:
     choroid_gain: np.ndarray
     haze: np.ndarray  # Share of the way from the retina's own brightness to a light grey.
     granules: np.ndarray  # How thickly bright specks of debris lie over the RPE.
+    plexiform_line: np.ndarray  # Grey levels by which it stands out, just over the RPE.
     drusen_rows: np.ndarray
     nerve_fibre_rows: np.ndarray
     transmission: np.ndarray  # Brightness left under vessels and floaters.
@@ -68,7 +69,7 @@ def _intact_eye(rng: Rng, raster: Raster) -> Anatomy:
         return _between(rng, raster, low, high, size_um) * chance(rng, probability)
 
     pit = bell(raster.distance_um(0, 0), 0, rng.uniform(330, 480))
-    dimmed = sometimes(0.33, 0, 0.52, log_uniform(rng, 120, 1200))
+    dimmed = sometimes(0.3, 0, 0.45, log_uniform(rng, 120, 1200))
     vessel = _vessels(rng, raster)
     return Anatomy(
         loss_um=constant(-FAR_UM),
@@ -88,8 +89,9 @@ def _intact_eye(rng: Rng, raster: Raster) -> Anatomy:
         rpe_scale=_between(rng, raster, 0.85, 1.25, 2500),
         rpe_faded=sometimes(0.3, 0, 0.15, 600),
         choroid_gain=1 + sometimes(0.4, -0.2, 0.5, 1500),
-        haze=sometimes(0.25, 0, 0.25, 1500),
+        haze=sometimes(0.15, 0, 0.2, 1500),
         granules=sometimes(0.1, 0, 0.5, 900),
+        plexiform_line=constant(0),
         drusen_rows=_drusen(rng, raster) * chance(rng, 0.2),
         nerve_fibre_rows=sometimes(0.4, 0, 22, 2500) * (1 - pit),
         transmission=(1 - vessel) * _floater(rng, raster),
@@ -146,11 +148,18 @@ def _add_late_damage(rng: Rng, raster: Raster, eye: Anatomy) -> None:
     eye.rpe_scale *= 1 + deep * _between(rng, raster, -0.35, 0.3, 300)
     eye.choroid_gain += deep * _between(rng, raster, 0, 0.7, 250)
     # A degenerate retina is more reflective, and its dark layers are less dark.
-    eye.haze += ramp(eye.loss_um, -300, start_um) * _between(rng, raster, -0.1, 0.4, 700).clip(0)
+    eye.haze += ramp(eye.loss_um, -300, start_um) * _between(rng, raster, -0.25, 0.35, 700).clip(0)
     eye.granules += deep * _between(rng, raster, -0.3, 1, 700).clip(0)
-    if chance(rng, 0.6):
-        # With the nuclear layer gone, a thin plexiform layer lies where the EZ was, and the
-        # swollen inner nuclear layer over it passes for the outer one.
+    if chance(rng, 0.45):
+        # With the outer nuclear layer gone, a faint plexiform line lies where the EZ was, and
+        # the inner nuclear layer over it passes for the outer one.
+        eye.plexiform_line = deep * _between(rng, raster, 8, 38, 500)
+        eye.nuclear_scale += deep * (_between(rng, raster, 0.7, 1.5, 1500) - eye.nuclear_scale)
+        eye.plexiform_scale *= 1 + deep * rng.uniform(0, 1.5)
+        eye.inner_nuclear_scale *= 1 - deep * rng.uniform(0.3, 1)
+        eye.elm_faded = np.maximum(eye.elm_faded, deep)
+        eye.debris += deep * (rng.uniform(0.8, 1.15) - eye.debris)
+    elif chance(rng, 0.6):
         eye.plexiform_scale *= 1 - deep * _between(rng, raster, 0.2, 0.75, 900)
         eye.inner_nuclear_scale *= 1 + deep * _between(rng, raster, 0, 0.9, 1200)
         eye.nuclear_scale *= 1 - 0.7 * deep * eye.ez_sunk.clip(0, 1)

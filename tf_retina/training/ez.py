@@ -108,7 +108,7 @@ def _flip(inputs: tf.Tensor, labels: tf.Tensor, *, axis: int) -> Pair:
 
 
 def _augment(bands: tf.Tensor, labels: tf.Tensor) -> Pair:
-    """Mirror half of a batch and shift it in depth; change each band's gain, gamma and texture."""
+    """Mirror half of a batch, shift it in depth, and change each band's gain and gamma."""
     each = [tf.shape(bands)[0], 1, 1, 1]
     mirrored = tf.random.uniform(each) < 0.5
     bands = tf.where(mirrored, bands[:, :, ::-1], bands)
@@ -117,17 +117,7 @@ def _augment(bands: tf.Tensor, labels: tf.Tensor) -> Pair:
     rows = tf.range(depth) + tf.random.uniform([], -1, 2, tf.int32)
     bands = _floats(tf.gather(bands, tf.clip_by_value(rows, 0, depth - 1), axis=1))
     bands = (bands / 190) ** tf.random.uniform(each, 0.85, 1.2) * tf.random.uniform(each, 165, 210)
-    # Diseased tissue is grainier and more blotched than any healthy background.
-    texture = _noise(bands, cell=(2, 1), most=17) + _noise(bands, cell=(5, 12), most=8)
-    return tf.clip_by_value(bands + texture * _floats(bands > 0), 0, 255), labels
-
-
-def _noise(bands: tf.Tensor, *, cell: tuple[int, int], most: float) -> tf.Tensor:
-    """Smooth noise with an SD of up to `most` for each band, and none for a third of them."""
-    count, (_, depth, width, _) = tf.shape(bands)[0], bands.shape
-    knots = tf.random.normal([count, depth // cell[0], max(1, width // cell[1]), 1])
-    strength = tf.nn.relu(tf.random.uniform([count, 1, 1, 1], -most / 2, most))
-    return tf.image.resize(knots * strength, [depth, width])
+    return tf.minimum(bands, 255), labels
 
 
 def _loss(labels: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
