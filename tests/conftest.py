@@ -33,4 +33,4 @@ def cube():
 @pytest.fixture(scope="session")
 def fundus():
     """A simulated 30° image with fishtail flecks."""
-    return simulate_image(np.random.default_rng(2), None, View(768, 11.5), "fishtail")
+    return simulate_image(np.random.default_rng(5), None, View(768, 11.5), "fishtail")

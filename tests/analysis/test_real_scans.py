@@ -40,6 +40,11 @@ def test_vol_line_scan_is_measured_and_circle_scan_refused(data):
         analyse(data / "oct/vol/circle.vol", EzOptions())
 
 
+def test_a_faint_resized_scale_mark_holds_no_fleck(data):
+    path = data / "fundus/atrophy_faf/eye3_bright_rim.png"
+    assert 255 not in analyse(path, FleckOptions(um_per_px=8.8)).mask[-150:]
+
+
 def test_atrophy_is_clear_and_the_disc_and_margins_are_not_gradable(data):
     mask = analyse(data / "fundus/atrophy_faf/eye2_export.png", FleckOptions(um_per_px=5.7)).mask
     atrophy = cv2.circle(np.zeros_like(mask), (750, 680), 200, 1, -1) > 0

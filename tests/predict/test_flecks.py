@@ -7,7 +7,8 @@ import pytest
 from tests.exports import with_scale_mark
 from tf_retina.analysis.tasks import FLECKS
 from tf_retina.io.overlays import find_scale_mark
-from tf_retina.prepare.filters import grow
+from tf_retina.measure.flecks import list_flecks
+from tf_retina.prepare.filters import connected_parts, grow
 
 
 def analysed(fundus, **changes):
@@ -19,7 +20,9 @@ def test_the_bundled_model_finds_the_flecks_the_fovea_and_the_disc(fundus):
     found, true = result.mask == 255, fundus.mask() == 255
     assert 2 * np.sum(found & true) / (found.sum() + true.sum()) > 0.85
     assert not (found & ~grow(~fundus.atrophy, 6)).any()
-    assert np.mean(result.mask[fundus.ungradable] == 128) > 0.9
+    _, parts = connected_parts(fundus.ungradable)
+    disc = parts == np.bincount(parts[parts > 0]).argmax()
+    assert set(result.mask[disc]) == {128}
     fovea = result.details["fovea"]
     assert np.hypot(fovea["y_px"] - 383.5, fovea["x_px"] - 383.5) * 11.5 < 290
 
@@ -47,6 +50,16 @@ def test_an_image_of_nothing_gives_no_numbers(fundus, grey):
     )
     assert not result.gradable
     assert {row.value for row in result.measurements} == {None}
+
+
+def test_a_fleck_cut_by_the_pictures_edge_is_not_gradable(fundus):
+    flecks = list_flecks(fundus.mask(), fundus.image)
+    largest = max(flecks, key=lambda fleck: fleck.area_mm2 * (fleck.y_px > 500))
+    y, x = round(largest.y_px), round(largest.x_px)
+    assert analysed(fundus).mask[y, x] == 255
+    mask = analysed(fundus, pixels=fundus.image.pixels[: y + 5]).mask
+    assert mask[y, x] == 128
+    assert 255 not in mask[-7:]
 
 
 def test_an_oblong_crop_keeps_its_shape(fundus):

@@ -15,9 +15,10 @@ from tf_retina.scans import LESION, NOT_GRADABLE, FundusImage, Point
 FLECK, CORE = range(2)
 FOVEA, GRADABLE, ATROPHY = range(3)
 
-_MIN_FOVEA_PROBABILITY = 0.1
+_MIN_FOVEA_PROBABILITY = 0.35
 _ENCLOSED_SHARE = 0.65
 _MARGIN_UM = 200
+_EDGE_UM = 80
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def predict_flecks(model: Model, image: FundusImage, prepared: PreparedFundus) -
         min_diameter_um=model.card.min_lesion_um,
     )
     mask = flecks.astype(np.uint8) * LESION
-    mask[~gradable] = NOT_GRADABLE
+    mask[~gradable | _cut_off(flecks, gradable, image.um_per_px)] = NOT_GRADABLE
     return FleckPrediction(mask, _fovea(landmarks[..., FOVEA], image.pixels.shape))
 
 
@@ -66,6 +67,18 @@ def _atrophy_and_gradable(landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray
         if not at_border and np.mean(atrophy[rim] > 0.5) > _ENCLOSED_SHARE:
             atrophy[part] = gradable[part] = 1
     return atrophy, cv2.erode(gradable, disk(_MARGIN_UM / LANDMARK_UM))
+
+
+def _cut_off(flecks: np.ndarray, gradable: np.ndarray, um_per_px: float) -> np.ndarray:
+    """Flecks that reach what is not gradable, or the picture's edge, where devices draw marks."""
+    edge = max(1, round(_EDGE_UM / um_per_px))
+    beyond = grow(~gradable, 1)
+    beyond[:edge] = beyond[-edge:] = beyond[:, :edge] = beyond[:, -edge:] = True
+    cut = flecks.astype(np.uint8)
+    for y, x in np.argwhere(flecks & beyond).tolist():
+        if cut[y, x] == 1:
+            cv2.floodFill(cut, None, (x, y), (2,))
+    return cut == 2
 
 
 def _fovea(heat: np.ndarray, shape: tuple[int, ...]) -> Point | None:
