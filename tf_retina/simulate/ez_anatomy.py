@@ -30,6 +30,8 @@ class Anatomy:
     inner_retina_scale: np.ndarray
     rpe_scale: np.ndarray
     rpe_faded: np.ndarray
+    rpe_softened: np.ndarray
+    capillaris: np.ndarray  # How nearly the choriocapillaris is as bright as the RPE over it.
     choroid_gain: np.ndarray
     haze: np.ndarray  # Share of the way from the retina's own brightness to a light grey.
     granules: np.ndarray  # How thickly bright specks of debris lie over the RPE.
@@ -88,6 +90,8 @@ def _intact_eye(rng: Rng, raster: Raster) -> Anatomy:
         inner_retina_scale=_between(rng, raster, 0.5, 1.1, 3000) * (1 - 0.93 * pit),
         rpe_scale=_between(rng, raster, 0.85, 1.25, 2500),
         rpe_faded=sometimes(0.3, 0, 0.15, 600),
+        rpe_softened=sometimes(0.1, 0, 0.4, 1200),
+        capillaris=sometimes(0.12, 0, 0.7, 1200),
         choroid_gain=1 + sometimes(0.4, -0.2, 0.5, 1500),
         haze=sometimes(0.15, 0, 0.2, 1500),
         granules=sometimes(0.1, 0, 0.5, 900),
@@ -143,17 +147,21 @@ def _add_abrupt_loss(rng: Rng, raster: Raster, eye: Anatomy) -> None:
 
 def _add_late_damage(rng: Rng, raster: Raster, eye: Anatomy) -> None:
     """Deep in the loss the RPE thins, clumps or goes, and more light reaches the choroid."""
-    start_um = rng.uniform(50, 700)
-    deep = ramp(eye.loss_um, start_um, start_um + log_uniform(rng, 100, 1200))
+    start_um = rng.uniform(50, 500)
+    deep = ramp(eye.loss_um, start_um, start_um + log_uniform(rng, 100, 700))
     eye.rpe_scale *= 1 + deep * _between(rng, raster, -0.35, 0.3, 300)
     eye.choroid_gain += deep * _between(rng, raster, 0, 0.7, 250)
     # A degenerate retina is more reflective, and its dark layers are less dark.
     eye.haze += ramp(eye.loss_um, -300, start_um) * _between(rng, raster, -0.25, 0.35, 700).clip(0)
     eye.granules += deep * _between(rng, raster, -0.3, 1, 700).clip(0)
-    if chance(rng, 0.45):
+    eye.rpe_softened = deep * _between(rng, raster, -0.4, 1.3, 1200).clip(0, 1)
+    eye.rpe_scale *= 1 + rng.uniform(0, 0.5) * eye.rpe_softened
+    if chance(rng, 0.55):
+        eye.capillaris += deep * _between(rng, raster, 0.3, 1, 700)
+    if chance(rng, 0.5):
         # With the outer nuclear layer gone, a faint plexiform line lies where the EZ was, and
         # the inner nuclear layer over it passes for the outer one.
-        eye.plexiform_line = deep * _between(rng, raster, 8, 38, 500)
+        eye.plexiform_line = deep * _between(rng, raster, 8, 36, 500)
         eye.nuclear_scale += deep * (_between(rng, raster, 0.7, 1.5, 1500) - eye.nuclear_scale)
         eye.plexiform_scale *= 1 + deep * rng.uniform(0, 1.5)
         eye.inner_nuclear_scale *= 1 - deep * rng.uniform(0.3, 1)

@@ -21,10 +21,15 @@ def render_tissue(rng: Rng, background: OctBackground, eye: Anatomy) -> np.ndarr
     retina = ramp(HEIGHTS - eye.drusen_rows, 3, 8) * ramp(HEIGHTS - surface, 0, -3)
     pixels += eye.haze * retina * np.maximum(155 - _level(pixels), 0)
     pixels = _reshape_choroid(rng, pixels, eye)
+    level = _level(pixels)
+    under_rpe = ramp(HEIGHTS, 3, 0) * ramp(HEIGHTS, -rng.uniform(7, 22), -rng.uniform(1, 6))
+    pixels += eye.capillaris * under_rpe * np.maximum(rng.uniform(150, 190) - level, 0)
+    softened = blur(level, rng.uniform(1.2, 2.6), 0) - level
+    pixels += eye.rpe_softened * softened * ramp(HEIGHTS, 18, 13) * ramp(HEIGHTS, 1, 5)
     if eye.plexiform_line.any():
         height = rng.uniform(9.5, 16) + 1.5 * smooth_noise(rng, (1, len(surface)), (1, 70))
-        line = bell(HEIGHTS[_OUTER], height + eye.drusen_rows, rng.uniform(1.2, 3))
-        pixels[_OUTER] += eye.plexiform_line * line * (4 * grain[_OUTER] - 3)
+        line = bell(HEIGHTS[_OUTER], height + eye.drusen_rows, rng.uniform(1, 2.6))
+        pixels[_OUTER] += eye.plexiform_line * line * (1 + rng.uniform(0, 4) * (grain[_OUTER] - 1))
     if eye.granules.any():
         outer, heights = pixels[_OUTER], HEIGHTS[_OUTER]
         specks = smooth_noise(rng, outer.shape, (rng.uniform(1.5, 3), rng.uniform(1, 2.5)))
