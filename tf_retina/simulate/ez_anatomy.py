@@ -158,7 +158,7 @@ def _add_late_damage(rng: Rng, raster: Raster, eye: Anatomy) -> None:
     eye.rpe_scale *= 1 + rng.uniform(0, 0.5) * eye.rpe_softened
     if chance(rng, 0.55):
         eye.capillaris += deep * _between(rng, raster, 0.3, 1, 700)
-    if chance(rng, 0.5):
+    if chance(rng, 0.6):
         # With the outer nuclear layer gone, a faint plexiform line lies where the EZ was, and
         # the inner nuclear layer over it passes for the outer one.
         eye.plexiform_line = deep * _between(rng, raster, 8, 36, 500)

@@ -15,8 +15,8 @@ from tf_retina.simulate.volumes import simulate_volume
 
 _PATTERN_SHARES = (0.18, 0.13, 0.07, 0.33, 0.14, 0.15)
 _DRAWN_SHARE = 0.12
-# A band cut this many rows off the RPE does not show the EZ where the networks look for it.
-_OFF_TRACK_ROWS = 16
+# How far the found RPE may be from the true one. Any higher, and the EZ passes for a bare RPE.
+_TOO_HIGH_ROWS, _TOO_LOW_ROWS = 9, 16
 
 
 def simulate_cubes(
@@ -33,7 +33,8 @@ def simulate_cubes(
     pattern = str(rng.choice(PATTERNS, p=_PATTERN_SHARES))
     simulated = simulate_volume(rng, background, raster, pattern, depth=256)
     bands = prepare_bands(simulated.volume)
-    off_track = np.abs(bands.rpe - simulated.rpe) > _OFF_TRACK_ROWS + simulated.drusen_rows
+    too_high = simulated.rpe - bands.rpe > _TOO_HIGH_ROWS + 1.2 * simulated.drusen_rows
+    off_track = too_high | (bands.rpe - simulated.rpe > _TOO_LOW_ROWS)
     yield {
         "bands": bands.pixels,
         "mask": np.where(off_track, np.uint8(NOT_GRADABLE), simulated.mask),
