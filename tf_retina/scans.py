@@ -13,6 +13,9 @@ NO_LESION = 0
 NOT_GRADABLE = 128
 LESION = 255
 
+# In an image, volume or B-scan with less, what is left is more likely a mistake than retina.
+MIN_GRADABLE_SHARE = 0.2
+
 # The usual figure for an emmetropic eye.
 UM_PER_DEGREE = 290.0
 

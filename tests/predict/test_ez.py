@@ -12,14 +12,16 @@ VOLUME = Volume(np.zeros((30, 1, 400), np.uint8), 10, 4, 100.0 * np.arange(30))
 DISC = slice(8, 22), slice(330, 400), UNGRADABLE
 
 
-def decide(*patches, shadow=slice(0)):
+def decide(*patches, shadow=slice(0), certainty=1.0):
     pixels = np.full((30, 64, 400), 150, np.uint8)
     pixels[..., shadow] = 80
     answers = np.full(VOLUME.shape, PRESENT)
     for rows, columns, answer in patches:
         answers[rows, columns] = answer
     bands = Bands(pixels, VOLUME.bscans, np.zeros(VOLUME.shape))
-    return to_mask(np.eye(3)[answers], bands, EZ.open_model().card, VOLUME)
+    probabilities = np.eye(3)
+    probabilities[PRESENT, [PRESENT, LOST]] = certainty, 1 - certainty
+    return to_mask(probabilities[answers], bands, EZ.open_model().card, VOLUME)
 
 
 @pytest.mark.parametrize(("ascans", "expected"), [(4, 0), (10, 10)])
@@ -41,6 +43,17 @@ def test_loss_seen_only_in_a_shadow_is_not_gradable_but_loss_that_a_vessel_cross
     vessel = slice(200, 212)
     assert set(decide((5, vessel, LOST), shadow=vessel)[5, vessel]) == {128}
     assert set(decide((5, slice(150, 250), LOST), shadow=vessel)[5, vessel]) == {255}
+
+
+@pytest.mark.parametrize(("certainty", "expected"), [(0.7, 128), (0.95, 0)])
+def test_an_island_that_is_nowhere_clear_is_not_gradable(certainty, expected):
+    island = slice(10, 13), slice(100, 130)
+    mask = decide((slice(None), slice(None), LOST), (*island, PRESENT), certainty=certainty)
+    assert set(mask[island].flat) == {expected}
+
+
+def test_what_is_left_of_a_failed_bscan_is_not_gradable():
+    assert set(decide((5, slice(40, None), UNGRADABLE), (5, slice(20), LOST))[5]) == {128}
 
 
 def analysed(cube, **changes):

@@ -12,10 +12,7 @@ from tf_retina.measure.flecks import Fleck
 from tf_retina.measure.rows import Measurement
 from tf_retina.predict.model import Model
 from tf_retina.report.pictures import Pictures
-from tf_retina.scans import NOT_GRADABLE, FundusImage, Volume
-
-# Below this gradable share, what is left is more likely the model's mistake than retina.
-_MIN_GRADABLE = 0.2
+from tf_retina.scans import MIN_GRADABLE_SHARE, NOT_GRADABLE, FundusImage, Volume
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ class Result:
 
 
 def unless_mostly_ungradable(mask: np.ndarray) -> np.ndarray:
-    gradable = np.count_nonzero(mask != NOT_GRADABLE) >= _MIN_GRADABLE * mask.size
+    gradable = np.count_nonzero(mask != NOT_GRADABLE) >= MIN_GRADABLE_SHARE * mask.size
     return mask if gradable else np.full_like(mask, NOT_GRADABLE)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from tf_retina.card import ModelCard
 from tf_retina.prepare.bands import ASCANS_PER_VERTICAL, Bands, vertical_scans
 from tf_retina.prepare.filters import connected_parts
-from tf_retina.scans import LESION, NO_LESION, NOT_GRADABLE, Volume
+from tf_retina.scans import LESION, MIN_GRADABLE_SHARE, NO_LESION, NOT_GRADABLE, Volume
 
 PRESENT, UNGRADABLE, LOST = range(3)
 ANSWERS = 3
@@ -21,6 +21,7 @@ BSCAN_UM_RANGE = (28.0, 270.0)
 _MIN_BSCANS = 5
 # Peripapillary atrophy reaches about this far from a disc, which is at least this broad.
 _FRINGE_UM, _BROAD_UM = 600, 400
+_SURE = 0.9
 
 # Runs a named network on a batch and returns probabilities.
 Run = Callable[[str, np.ndarray], np.ndarray]
@@ -65,6 +66,7 @@ def to_mask(answers: np.ndarray, bands: Bands, card: ModelCard, volume: Volume) 
         for layer in (answers, bands.blank, bands.shaded)
     )
     unseen = np.maximum(answers[..., UNGRADABLE], blank) >= 0.5
+    unseen[np.mean(~unseen, axis=1) < MIN_GRADABLE_SHARE] = True
     lost = answers[..., LOST] >= card.threshold * (answers[..., LOST] + answers[..., PRESENT])
     lost &= ~unseen
     count, lesions = connected_parts(lost)
@@ -86,4 +88,13 @@ def to_mask(answers: np.ndarray, bands: Bands, card: ModelCard, volume: Volume) 
     doubtful = in_shadow | (touches & ~(wide & leaves))
     values = np.select([doubtful, wide], [NOT_GRADABLE, LESION], NO_LESION)
     values[0] = NO_LESION
-    return np.where(unseen, NOT_GRADABLE, values[lesions]).astype(np.uint8)
+    mask = np.where(unseen, NOT_GRADABLE, values[lesions]).astype(np.uint8)
+    mask[_unsure_islands(mask == NO_LESION, answers[..., PRESENT])] = NOT_GRADABLE
+    return mask
+
+
+def _unsure_islands(present: np.ndarray, probability: np.ndarray) -> np.ndarray:
+    """Patches of EZ that are nowhere clearly seen: inside loss, debris can pass for the band."""
+    count, islands = connected_parts(present)
+    sure = np.bincount(islands[probability >= _SURE], minlength=count) > 0
+    return present & ~sure[islands]
