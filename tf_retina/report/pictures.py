@@ -70,7 +70,8 @@ def volume_pictures(
         rows = np.searchsorted(strips_um[1:-1], centres_um)
         shape = len(rows), round(width_um / _MAP_UM)
         slab = bands.pixels[:, ROWS_ABOVE_RPE - 18 : ROWS_ABOVE_RPE - 9].mean(axis=1)
-        files[PICTURE_FILE] = _jpeg(resize(slab.astype(np.uint8)[rows], shape))
+        # Darkened, so that the white grid shows on it.
+        files[PICTURE_FILE] = _jpeg(resize((slab**2 / 255).astype(np.uint8)[rows], shape))
         files[OVERLAY_FILE] = _overlay(mask[rows], shape, filled=True)
     fovea_um = None
     if volume.fovea_px is not None:
