@@ -15,7 +15,7 @@ from tf_retina.simulate.oct_backgrounds import draw_oct_background
 from tf_retina.simulate.volumes import simulate_volume
 
 # Chosen for eyes that show a newcomer something.
-_IMAGE_SEED, _VOLUME_SEED = 23, 6
+_IMAGE_SEED, _VOLUME_SEED = 23, 10
 
 
 def run_demo(out: Path | str) -> Path:
