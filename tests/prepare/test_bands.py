@@ -45,6 +45,14 @@ def test_the_rpe_and_the_surface_are_found(rpe):
     assert np.median(np.abs(find_thickness(bands.bscans, bands.rpe)[0] - BACKGROUND.ilm)) < 3
 
 
+def test_a_hazy_vitreous_is_not_taken_for_the_surface():
+    volume = bent(280 + 0 * X)
+    hazy = np.maximum(volume.bscans, 15)
+    hazy[:, 140:240] = np.maximum(hazy[:, 140:240], 85)
+    bands = prepare_bands(replace(volume, bscans=hazy))
+    assert np.median(np.abs(find_thickness(bands.bscans, bands.rpe)[0] - BACKGROUND.ilm)) < 3
+
+
 def test_white_padding_changes_nothing():
     volume = bent(280 + 40 * X)
     padded, rows = volume.bscans.copy(), np.arange(496)[:, None]

@@ -69,7 +69,9 @@ def find_thickness(bscans: np.ndarray, rpe: np.ndarray) -> np.ndarray:
     scores = []
     for bscan, line in zip(bscans, rpe, strict=True):
         image = _coarse(flatten(bscan, line, above, 0))
-        tissue = np.minimum(image, 0.45)
+        # The vitreous may be hazier than the noise floor. It lies 400 to 500 µm over the RPE.
+        haze = min(float(np.percentile(image[35:48], 30)), 0.6)
+        tissue = np.clip((image - haze) / (1 - haze), 0, 0.45)
         # The first tissue from the top: a rising edge with only vitreous over it.
         edge = mean_of_rows(tissue, 0, 3) - mean_of_rows(tissue, -4, -1)
         scores.append((edge - 0.7 * mean_of_rows(tissue, -16, -3))[: -nearest // _COARSE_ROWS])
