@@ -131,6 +131,13 @@ def test_the_fovea_is_the_pit_and_not_the_deeper_cup(y, x):
     assert np.hypot((found[0] - y) * 120, (found[1] - x) * 10) < 40
 
 
+def test_a_deeper_patch_of_thinning_off_centre_is_not_the_fovea():
+    rows, columns = np.indices(VOLUME.shape)
+    pit, patch = (bell(np.hypot((rows - 30) * 120, (columns - x) * 10), 0, 300) for x in (350, 150))
+    found = find_fovea(320 - 70 * pit - 110 * patch, CLEAR == 0, VOLUME)
+    assert found == pytest.approx((30, 350), abs=3)
+
+
 def test_a_retina_with_no_pit_has_no_fovea():
     slope = np.broadcast_to(np.linspace(200, 400, 701, dtype=np.float32), VOLUME.shape).copy()
     assert find_fovea(slope, CLEAR == 0, VOLUME) is None

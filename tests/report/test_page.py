@@ -1,6 +1,7 @@
 """The report, in Chromium."""
 
 import base64
+import io
 import os
 import shutil
 
@@ -11,7 +12,9 @@ from playwright.sync_api import sync_playwright
 
 from tf_retina import EzOptions, analyse_batch, run_demo
 from tf_retina.analysis.folder import write_summaries
+from tf_retina.prepare.bands import prepare_bands
 from tf_retina.report import page as page_module
+from tf_retina.report.pictures import volume_pictures
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
@@ -86,6 +89,14 @@ def test_a_large_report_links_to_its_pictures_and_names_stay_text(
     assert (out / "report.html").stat().st_size < 100_000
     assert page.inner_text(".summary a") == "a&amp; #1 50%"
     assert page.inner_text(".failures li") == "<i>b</i>: <script>console.log(1)</script>"
+
+
+def test_bscan_pictures_hold_the_whole_retina_where_one_dives(cube):
+    bands = prepare_bands(cube.volume)
+    bands.rpe[3, -1] = 319
+    thickness = np.full(bands.rpe.shape, 80)
+    picture = volume_pictures(cube.volume, bands, thickness, cube.mask).files["bscans/0003.jpg"]
+    assert Image.open(io.BytesIO(picture)).height >= 320 - (bands.rpe[3].min() - 80)
 
 
 def test_a_line_scan_shows_its_bscan_and_no_map(open_page, cube, tmp_path):

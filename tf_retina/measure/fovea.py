@@ -9,10 +9,11 @@ from tf_retina.scans import Point, Volume
 _STEP_UM = 40.0
 _RIM_UM = 850
 _MIN_DEPTH_UM = 30
+_AIM_UM = 1500
 
 
 def find_fovea(thickness_um: np.ndarray, gradable: np.ndarray, volume: Volume) -> Point | None:
-    """The middle of the deepest dip that has a rim on every side; None if there is none.
+    """The middle of the likeliest dip that has a rim on every side; None if there is none.
 
     Args:
         thickness_um: (bscan, any number of evenly spaced columns).
@@ -30,7 +31,11 @@ def find_fovea(thickness_um: np.ndarray, gradable: np.ndarray, volume: Volume) -
     thickness = np.where(seen > 0.5, weighted / np.maximum(seen, 0.5), np.nan)
 
     depth_um = np.nan_to_num(_rim(thickness) - thickness)
-    _, deepest, _, (x, y) = cv2.minMaxLoc(depth_um)
+    # A patch of collapsed retina is a dip too, but a macular scan is aimed at the fovea.
+    down, across = (np.arange(side) - (side - 1) / 2 for side in depth_um.shape)
+    aim = np.exp(-0.5 * (np.hypot(down[:, None], across) * _STEP_UM / _AIM_UM) ** 2)
+    _, _, _, (x, y) = cv2.minMaxLoc(depth_um * aim)
+    deepest = depth_um[y, x]
     if deepest < _MIN_DEPTH_UM:
         return None
     floor = np.nan_to_num(thickness[y, x] + 0.5 * deepest - thickness).clip(0)

@@ -92,7 +92,7 @@ def _retinas(bands: Bands, thickness: np.ndarray) -> list[np.ndarray]:
     """Crops of one height, so that the page stays still while stepping through them."""
     tops = (bands.rpe - thickness).min(axis=1) - 20
     depth = bands.bscans.shape[1]
-    height = int(np.clip(np.percentile(bands.rpe.max(axis=1) + 60 - tops, 90), 1, depth))
+    height = int(np.clip(np.max(bands.rpe.max(axis=1) + 60 - tops), 1, depth))
     starts = np.clip(bands.rpe.max(axis=1) + 60 - height, 0, depth - height).astype(int)
     return [bscan[top : top + height] for bscan, top in zip(bands.bscans, starts, strict=True)]
 
