@@ -16,8 +16,9 @@ def analyse_volume(volume: Volume, model: Model) -> Result:
     answers = predict_answers(model.run, bands.pixels, volume.bscan_um)
     mask = unless_mostly_ungradable(to_mask(answers, bands, model.card, volume))
     thickness = find_thickness(bands.bscans, bands.rpe)
-    fovea_px = find_fovea(thickness * DEPTH_UM, mask != NOT_GRADABLE, volume)
-    volume = with_estimated_fovea(volume, fovea_px)
+    if volume.fovea_px is None:
+        fovea_px = find_fovea(thickness * DEPTH_UM, mask != NOT_GRADABLE, volume)
+        volume = with_estimated_fovea(volume, fovea_px)
 
     scale = {
         "ascan_um": volume.ascan_um,

@@ -32,8 +32,8 @@ def _search(folder: Path, scans_in: Callable[[Path], list[Path]]) -> Iterator[Pa
     if (folder / RESULT_FILE).exists() and (folder / MASK_FILE).exists():
         return
     yield from scans_in(folder)
-    for child in natsorted(folder.iterdir()):
+    for child in natsorted(filter(Path.is_dir, folder.iterdir())):
         hidden = child.name.startswith((".", "__MACOSX"))
         loops_back = folder.resolve().is_relative_to(child.resolve())
-        if child.is_dir() and not hidden and not loops_back:
+        if not hidden and not loops_back:
             yield from _search(child, scans_in)

@@ -65,7 +65,8 @@ def _in_numbered_order(paths: list[Path]) -> list[Path]:
     ordered = sorted(zip(counters[0], paths, strict=True))
     steps = np.diff([number for number, _ in ordered])
     usual = Counter(sorted(steps)).most_common(1)[0][0]
-    for index in np.flatnonzero(steps != usual)[:1]:
+    if np.any(steps != usual):
+        index = np.argmax(steps != usual)
         before, after = ordered[index][1].name, ordered[index + 1][1].name
         raise RetinaError(f"the numbering jumps from {before} to {after}; is a B-scan missing?")
     return [path for _, path in ordered]

@@ -54,9 +54,10 @@ def slice_strips(volume: Volume) -> tuple[np.ndarray, Cells]:
 
 def _areas(mask: np.ndarray, volume: Volume) -> list[Measurement]:
     bscans, cells = slice_strips(volume)
+    sliced = mask[bscans]
     rows = {}
     for grid in (WHOLE, ETDRS_CIRCLE, ETDRS, DAMAGE_ZONES):
-        areas = region_areas(mask[bscans], cells, grid, eye=volume.eye)
+        areas = region_areas(sliced, cells, grid, eye=volume.eye)
         for region in region_names(grid):
             if reason := _why_unknown(region, volume):
                 rows[region] = unknown(region, AREA_METRICS, reason)

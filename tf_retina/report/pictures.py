@@ -91,9 +91,10 @@ def volume_pictures(
 def _retinas(bands: Bands, thickness: np.ndarray) -> list[np.ndarray]:
     """Crops of one height, so that the page stays still while stepping through them."""
     tops = (bands.rpe - thickness).min(axis=1) - 20
+    bottoms = bands.rpe.max(axis=1) + 60
     depth = bands.bscans.shape[1]
-    height = int(np.clip(np.max(bands.rpe.max(axis=1) + 60 - tops), 1, depth))
-    starts = np.clip(bands.rpe.max(axis=1) + 60 - height, 0, depth - height).astype(int)
+    height = int(np.clip(np.max(bottoms - tops), 1, depth))
+    starts = np.clip(bottoms - height, 0, depth - height).astype(int)
     return [bscan[top : top + height] for bscan, top in zip(bands.bscans, starts, strict=True)]
 
 
