@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tf_retina.analysis.ez import analyse_volume
 from tf_retina.analysis.tasks import EZ
 from tf_retina.simulate.ez_maps import Raster
 from tf_retina.simulate.oct_backgrounds import draw_oct_background
@@ -19,7 +20,7 @@ def main() -> None:
             rng = np.random.default_rng((number, index))
             raster = Raster(49, 512, 120, 11.5, tuple(rng.normal(0, 300, 2)))
             volume = simulate_volume(rng, draw_oct_background(rng), raster, pattern).volume
-            fovea = EZ.analyse(replace(volume, fovea_px=None), EZ.open_model()).details["fovea"]
+            fovea = analyse_volume(replace(volume, fovea_px=None), EZ.open_model()).details["fovea"]
             if fovea["x_px"] is not None:
                 found_um = volume.to_um((fovea["y_px"], fovea["x_px"]))
                 errors_um.append(np.hypot(*np.subtract(found_um, volume.to_um(volume.fovea_px))))

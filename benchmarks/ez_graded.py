@@ -6,8 +6,10 @@ This is test data: run it on a frozen model, and change nothing because of what 
 import cv2
 import numpy as np
 
+from benchmarks.ez_simulated import masks_by_network
 from benchmarks.harness import data_folder, dice, parser, verdict
-from tf_retina import EzOptions, analyse
+from tf_retina import EzOptions
+from tf_retina.analysis.tasks import EZ
 from tf_retina.io.volumes import read_volume
 from tf_retina.scans import LESION, NO_LESION, NOT_GRADABLE, Volume
 
@@ -39,12 +41,13 @@ def main() -> None:
     masks = {
         "grader's label": label,
         "fixed 2.8 mm circle": np.where(radius_um > CIRCLE_UM, LESION, NO_LESION),
-        "tf-retina": analyse(export, options).mask,
+        **masks_by_network(EZ.open_model(options.model), volume),
     }
     print(f"{'':22}edge error µm     F1  preserved mm²")
     for name, mask in masks.items():
         edge_um, f1, preserved_mm2 = score(mask, label, volume)
         print(f"{name:22}{edge_um:13.0f}{f1:7.3f}{preserved_mm2:15.2f}")
+    # The last row is what `tf-retina ez` gives.
     verdict("edge error ≤ 270 µm", edge_um <= 270)
     verdict("en face F1 ≥ 0.94", f1 >= 0.94)
     low, high = GRADERS_MM2

@@ -1,40 +1,58 @@
 """Each EZ network by B-scan spacing, on loss simulated in people whom no network trained on."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
 from benchmarks.harness import data_folder, dice, parser
 from tf_retina.analysis.tasks import EZ
-from tf_retina.predict.ez import predict_answers, project, to_mask
+from tf_retina.predict.ez import project, to_mask
+from tf_retina.predict.model import Model
 from tf_retina.prepare.bands import prepare_bands
 from tf_retina.prepare.layers import ASCAN_UM
-from tf_retina.scans import LESION, NOT_GRADABLE
+from tf_retina.scans import LESION, NOT_GRADABLE, Volume
 from tf_retina.simulate.ez_maps import PATTERNS, Raster
 from tf_retina.simulate.oct_backgrounds import read_oct_background
-from tf_retina.simulate.volumes import simulate_volume
+from tf_retina.simulate.volumes import SimulatedVolume, simulate_volume
 
 HEIGHT_UM = 3800
-CUBES = 24
+
+
+def simulated_cubes(count: int, bscan_um: float) -> Iterator[tuple[str, SimulatedVolume]]:
+    """Each pattern in turn, one of which has no loss."""
+    paths = sorted((data_folder() / "oct/kermany/validation").iterdir())
+    backgrounds = list(filter(None, map(read_oct_background, paths)))
+    raster = Raster(round(HEIGHT_UM / bscan_um), 512, bscan_um, ASCAN_UM)
+    for index in range(count):
+        pattern, background = PATTERNS[index % len(PATTERNS)], backgrounds[index % len(backgrounds)]
+        yield pattern, simulate_volume(np.random.default_rng(index), background, raster, pattern)
+
+
+def masks_by_network(model: Model, volume: Volume) -> dict[str, np.ndarray]:
+    """The mask that each head would give by itself, and then the CPN's."""
+    bands = prepare_bands(volume)
+    scans = bands.view(model.card.preparation)[0]
+    if "cpn" in model.card.networks:
+        projections = project(model, scans, volume.bscan_um)
+        combined = model.run("cpn", projections.stacked(volume.bscan_um)[None])[0]
+        answers = vars(projections) | {"cpn": combined}
+    else:
+        answers = {"horizontal": model.run("horizontal", scans[..., None])}
+    return {name: to_mask(each, bands, model.card, volume) for name, each in answers.items()}
 
 
 def main() -> None:
-    model = EZ.open_model(parser(__doc__).parse_args().model)
-    paths = sorted((data_folder() / "oct/kermany/validation").iterdir())
-    backgrounds = list(filter(None, map(read_oct_background, paths)))
-    print(f"Mean F1 of loss over {CUBES * 5 // 6} simulated cubes; mean false loss in {CUBES // 6}")
-    for bscan_um in (30, 60, 120, 240):
+    arguments = parser(__doc__)
+    arguments.add_argument("--bscan_um", type=int, nargs="+", default=(30, 60, 120, 240))
+    arguments.add_argument("--cubes", type=int, default=24, help="a multiple of 6")
+    options = arguments.parse_args()
+    model, count = EZ.open_model(options.model), options.cubes
+    print(f"Mean F1 of loss over {count * 5 // 6} simulated cubes; mean false loss in {count // 6}")
+    for bscan_um in options.bscan_um:
         f1, false_mm2 = defaultdict(list), defaultdict(list)
-        for index in range(CUBES):
-            pattern = PATTERNS[index % len(PATTERNS)]
-            raster = Raster(round(HEIGHT_UM / bscan_um), 512, bscan_um, ASCAN_UM)
-            rng = np.random.default_rng(index)
-            cube = simulate_volume(rng, backgrounds[index % len(backgrounds)], raster, pattern)
-            bands = prepare_bands(cube.volume)
-            answers = vars(project(model.run, bands.pixels))
-            answers["cpn"] = predict_answers(model.run, bands.pixels, bscan_um)
-            for name, probabilities in answers.items():
-                mask = to_mask(probabilities, bands, model.card, cube.volume)
+        for pattern, cube in simulated_cubes(count, bscan_um):
+            for name, mask in masks_by_network(model, cube.volume).items():
                 found = (mask == LESION) & (cube.mask != NOT_GRADABLE)
                 if pattern == "none":
                     false_mm2[name].append(found.sum() * bscan_um * ASCAN_UM / 1e6)

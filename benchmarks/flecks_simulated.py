@@ -1,11 +1,12 @@
 """Flecks simulated over the vessels of people whom no network trained on."""
 
-import cv2
 import numpy as np
 
 from benchmarks.harness import data_folder, dice, parser, verdict
+from tf_retina.analysis.flecks import analyse_image
 from tf_retina.analysis.tasks import FLECKS
 from tf_retina.io.images import list_files
+from tf_retina.measure.touching import count_flecks
 from tf_retina.scans import LESION
 from tf_retina.simulate.fundus_images import simulate_image
 from tf_retina.simulate.fundus_view import View
@@ -13,10 +14,6 @@ from tf_retina.simulate.vessels import read_vessels
 
 IMAGES = 27
 VIEWS = (View(1536, 5.7), View(768, 11.4), View(1536, 10.4, round_field=True))
-
-
-def count(flecks: np.ndarray) -> int:
-    return cv2.connectedComponents(flecks.view(np.uint8), connectivity=4)[0] - 1
 
 
 def main() -> None:
@@ -39,9 +36,11 @@ def main() -> None:
             vessels, view = backgrounds[index % len(backgrounds)], VIEWS[index % len(VIEWS)]
             simulated = simulate_image(rng, vessels, view, pattern)
             true = simulated.mask() == LESION
-            found = FLECKS.analyse(simulated.image, model).mask == LESION
+            found = analyse_image(simulated.image, model).mask == LESION
             dices.append(dice(found, true))
-            totals += [(count(mask), mask.sum() * view.um_per_px**2) for mask in (found, true)]
+            totals += [
+                (count_flecks(mask), mask.sum() * view.um_per_px**2) for mask in (found, true)
+            ]
         count_bias, area_bias = totals[0] / totals[1] - 1
         print(
             f"{pattern:9} mean Dice {np.mean(dices):.3f}, count {count_bias:+.1%}, "

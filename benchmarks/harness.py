@@ -18,7 +18,9 @@ def data_folder() -> Path:
 
 def parser(description: str | None) -> argparse.ArgumentParser:
     arguments = argparse.ArgumentParser(description=description)
-    arguments.add_argument("--model", type=Path, help="a model folder; otherwise the bundled one")
+    arguments.add_argument(
+        "--model", type=Path, help="a run or an export; otherwise the bundled one"
+    )
     return arguments
 
 

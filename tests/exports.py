@@ -21,18 +21,24 @@ def raster_mm(y_mm, ascans, ascan_um=11.5):
     return [(1.0, y, 1.0 + ascans * ascan_um / 1000, y) for y in y_mm]
 
 
-def write_heyex(folder, bscans, ends_mm, *, eye="R", centre_px=None, name="0A1B", ascan_um=11.5):
-    """The localizer has 10 µm pixels, and the pictures' names do not give their order."""
+def write_heyex(
+    folder, bscans, ends_mm, *, eye="R", centre_px=None, name="0A1B", ascan_um=11.5, lines=None
+):
+    """The localizer has 10 µm pixels, and the pictures' names do not give their order.
+
+    `lines` has, for each B-scan, {name: (rows, corrected)}.
+    """
     folder.mkdir(parents=True, exist_ok=True)
 
     def coord(tag, x, y):
         return f"<{tag}><Coord><X>{x}</X><Y>{y}</Y></Coord></{tag}>"
 
-    def image(kind, context, file):
+    def image(kind, context, file, segmentation=""):
         return (
             f"<Image><Laterality>{eye}</Laterality><ImageType><Type>{kind}</Type></ImageType>"
             f"<OphthalmicAcquisitionContext>{context}</OphthalmicAcquisitionContext>"
-            f"<ImageData><ExamURL>file:///C:\\{SECRET}\\{file}</ExamURL></ImageData></Image>"
+            f"<ImageData><ExamURL>file:///C:\\{SECRET}\\{file}</ExamURL></ImageData>"
+            f"<Segmentation>{segmentation}</Segmentation></Image>"
         )
 
     images = [image("LOCALIZER", "<ScaleX>0.01</ScaleX><ScaleY>0.01</ScaleY>", "ir.tif")]
@@ -44,7 +50,12 @@ def write_heyex(folder, bscans, ends_mm, *, eye="R", centre_px=None, name="0A1B"
             f"<ScaleX>{ascan_um / 1000}</ScaleX><ScaleY>0.00387</ScaleY>"
             f"{coord('Start', x0, y0)}{coord('End', x1, y1)}"
         )
-        images.append(image("OCT", context, file))
+        segmentation = "".join(
+            f"<SegLine><Name>{line}</Name><Manual>{str(corrected).lower()}</Manual>"
+            f"<Array>{' '.join(map(str, np.nan_to_num(rows, nan=3e38)))}</Array></SegLine>"
+            for line, (rows, corrected) in (lines[index] if lines else {}).items()
+        )
+        images.append(image("OCT", context, file, segmentation))
     grid = (
         f"<ThicknessGrid><IsDefaultPos>{'false' if centre_px else 'true'}</IsDefaultPos>"
         f"{coord('CenterPos', *(centre_px or (150, 150)))}</ThicknessGrid>"

@@ -12,7 +12,7 @@ import tf_retina
 ROOT = Path(tf_retina.__file__).parent
 LAYERS = [
     ("card", "errors", "options", "scans", "storage"),
-    ("io", "prepare", "measure", "simulate"),
+    ("io", "labels", "prepare", "measure", "simulate"),
     ("predict", "analysis", "report"),
     ("records", "models"),
     ("training", "serving"),
@@ -35,7 +35,8 @@ def test_modules_import_only_their_own_layer_or_lower():
         for package, *rest in imports_of(path):
             if package == "tf_retina" and rest != ["__version__"]:
                 assert LAYER_OF[rest[0]] <= layer, (path, rest)
-            assert package not in ("tensorflow", "keras") or layer in (3, 4), path
+            may_use_tensorflow = layer in (3, 4) or path == ROOT / "predict/saved_model.py"
+            assert package not in ("tensorflow", "keras") or may_use_tensorflow, path
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The model card, which travels from records to run to export to result."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -18,18 +19,33 @@ NETWORKS: dict[Task, tuple[str, ...]] = {
 
 
 @dataclass(frozen=True)
+class Design:
+    """What shapes an architecture's networks. Each is the training flag of the same name."""
+
+    width: int = 256
+    batch_norm: bool = False
+    encoder: str = "resnet34"
+    crop_px: int = 0
+    shared_backbone: bool = True
+    anchors: str = "strips"
+    rois: int = 512
+    vertical_step: int = 2
+
+
+@dataclass(frozen=True)
 class ModelCard:
     """What a model expects and what it learnt from. Records fill the first part, a run the rest.
 
     Attributes:
         channels: colour channels of the scans that it takes.
         preparation: names the code that prepares pixels; a model runs only behind its own.
-        working_scale_um: pixel size that the networks see, by axis.
+        working_scale_um: pixel size that the networks see; one that is absent is the scan's own.
         trained_on: one sentence, shown in every report.
-        sources: credit and licence of each set of real scans in the training data.
+        sources: credit and licence of the real scans and the weights that it learnt from.
         threshold: probability from which a pixel or A-scan is a lesion.
         min_lesion_um: smaller lesions are dropped; a width for EZ loss, a diameter for flecks.
         scores: by network, on the validation split of the records.
+        networks: those that it has; by default all of its task's.
     """
 
     task: Task
@@ -44,6 +60,8 @@ class ModelCard:
     threshold: float = 0.5
     min_lesion_um: float = 0.0
     scores: dict[str, dict[str, float]] = field(default_factory=dict)
+    networks: tuple[str, ...] = ()
+    design: Design = Design()
 
     def save(self, folder: Path) -> None:
         write_json(folder / CARD_FILE, asdict(self))
@@ -51,13 +69,17 @@ class ModelCard:
     @classmethod
     def load(cls, folder: Path) -> "ModelCard":
         try:
-            return cls(**read_json(folder / CARD_FILE))
-        except TypeError as error:
+            stored = read_json(folder / CARD_FILE)
+            stored["networks"] = tuple(stored.get("networks") or NETWORKS[stored["task"]])
+            stored["design"] = Design(**stored.get("design", {}))
+            return cls(**stored)
+        except (TypeError, KeyError) as error:
             raise RetinaError(f"{folder / CARD_FILE}: not a model card") from error
 
-    def require(self, task: Task, preparation: str) -> None:
+    def require(self, task: Task, preparations: Sequence[str]) -> None:
         """Refuse a card made for other scans, or for another preparation of them."""
         if self.task != task:
             raise RetinaError(f"made for {self.task} on {self.modality}, not for {task}")
-        if self.preparation != preparation:
-            raise RetinaError(f"needs the preparation {self.preparation}, not {preparation}")
+        if self.preparation not in preparations:
+            known = " or ".join(preparations)
+            raise RetinaError(f"needs the preparation {self.preparation}, not {known}")

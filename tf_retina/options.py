@@ -15,7 +15,7 @@ class ScanOptions:
     """
     Attributes:
         fovea: (x, y) in pixels of the mask, from 0.
-        model: a folder written by `export_litert`; otherwise the bundled model.
+        model: a training run, or a folder written by `export_litert`; otherwise the bundled model.
     """
 
     eye: Eye | None = None
@@ -43,10 +43,15 @@ class ScanOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class FleckOptions(ScanOptions):
-    """For autofluorescence images. One of the two scales is needed; `um_per_px` prevails."""
+    """For autofluorescence images. One of the two scales is needed; `um_per_px` prevails.
+
+    Attributes:
+        paper_tiles: predict on 3 × 3 tiles, each averaged over eight turns and flips.
+    """
 
     um_per_px: float | None = None
     field_deg: float | None = None
+    paper_tiles: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

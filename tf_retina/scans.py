@@ -1,5 +1,6 @@
 """Pixels with their geometry. Volumes are (bscan, depth, ascan); points are (y, x)."""
 
+import hashlib
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
@@ -15,6 +16,10 @@ LESION = 255
 
 # In an image, volume or B-scan with less, what is left is more likely a mistake than retina.
 MIN_GRADABLE_SHARE = 0.2
+
+# The lines between retinal layers, from the inside out. `opl` is the top of the outer nuclear
+# layer, and `rpe` the top of the RPE.
+LAYER_LINES = ("ilm", "opl", "elm", "ez", "rpe", "bm")
 
 # The usual figure for an emmetropic eye.
 UM_PER_DEGREE = 290.0
@@ -32,10 +37,10 @@ class Sources:
 
 @dataclass(frozen=True)
 class FundusImage:
-    """One grey image, without its info bar.
+    """One image, without its info bar.
 
     Attributes:
-        pixels: (y, x), 8 or 16 bit.
+        pixels: (y, x), or (y, x, 3) for a colour model; 8 or 16 bit.
         marks: True where the device drew over the retina.
     """
 
@@ -45,6 +50,10 @@ class FundusImage:
     eye: Eye | None = None
     fovea_px: Point | None = None
     sources: Sources = field(default_factory=Sources)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pixels.shape[0], self.pixels.shape[1]
 
 
 @dataclass(frozen=True)
@@ -56,6 +65,7 @@ class Volume:
         bscan_y_um: each B-scan's distance from the first, rising. Spacing may be uneven.
         angle_rad: how far the B-scans are turned clockwise from horizontal, as seen en face.
         fovea_px: (bscan, ascan).
+        as_stored: indices that put a (bscan, ascan) array from the file's order into ours.
     """
 
     bscans: np.ndarray
@@ -67,6 +77,7 @@ class Volume:
     eye: Eye | None = None
     fovea_px: Point | None = None
     sources: Sources = field(default_factory=Sources)
+    as_stored: tuple[np.ndarray, np.ndarray] | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -96,6 +107,14 @@ class Volume:
 
 
 Scan = TypeVar("Scan", FundusImage, Volume)
+
+
+def fingerprint(scan: FundusImage | Volume) -> str:
+    """The SHA-256 of its pixels."""
+    digest = hashlib.sha256()
+    for row in scan.bscans if isinstance(scan, Volume) else scan.pixels:
+        digest.update(row.tobytes())
+    return digest.hexdigest()
 
 
 def with_estimated_fovea(scan: Scan, fovea_px: Point | None) -> Scan:

@@ -1,9 +1,11 @@
 """Write files so that a crash or a full disk never leaves half of one, and read our own JSON."""
 
+import csv
+import io
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -52,6 +54,19 @@ def read_json(path: Path) -> dict[str, Any]:
         if version != FORMAT_VERSION:
             raise RetinaError(f"format version {version} needs a newer tf-retina")
     return content
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+    """A CSV file in which no text can be taken for a spreadsheet formula."""
+    text = io.StringIO()
+    writer = csv.DictWriter(text, columns)
+    writer.writeheader()
+    writer.writerows({column: _as_text(cell) for column, cell in row.items()} for row in rows)
+    write_bytes(path, text.getvalue().encode())
+
+
+def _as_text(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
 
 
 def require_unused(folder: Path) -> None:

@@ -5,14 +5,18 @@ import numpy as np
 import pytest
 
 from tests.exports import with_scale_mark
+from tf_retina.analysis.flecks import analyse_image
 from tf_retina.analysis.tasks import FLECKS
 from tf_retina.io.overlays import find_scale_mark
 from tf_retina.measure.flecks import list_flecks
+from tf_retina.measure.scores import overlap_scores
+from tf_retina.predict.flecks import fleck_outputs
 from tf_retina.prepare.filters import connected_parts, grow
+from tf_retina.prepare.fundus import prepare_fundus
 
 
 def analysed(fundus, **changes):
-    return FLECKS.analyse(replace(fundus.image, fovea_px=None, **changes), FLECKS.open_model())
+    return analyse_image(replace(fundus.image, fovea_px=None, **changes), FLECKS.open_model())
 
 
 def test_the_bundled_model_finds_the_flecks_the_fovea_and_the_disc(fundus):
@@ -64,3 +68,11 @@ def test_a_fleck_cut_by_the_pictures_edge_is_not_gradable(fundus):
 
 def test_an_oblong_crop_keeps_its_shape(fundus):
     assert analysed(fundus, pixels=fundus.image.pixels[100:601, 77:700]).mask.shape == (501, 623)
+
+
+def test_the_papers_tiles_agree_with_one_pass_and_ignore_which_way_up_an_image_is(fundus):
+    model, fine = FLECKS.open_model(), prepare_fundus(fundus.image).fine[:384, 192:576]
+    tiled = fleck_outputs(model, fine, paper_tiles=True)
+    turned = fleck_outputs(model, np.rot90(fine), paper_tiles=True)
+    np.testing.assert_allclose(np.rot90(tiled), turned, atol=1e-5)
+    assert overlap_scores(tiled > 0.5, fleck_outputs(model, fine) > 0.5)["dice"] > 0.85

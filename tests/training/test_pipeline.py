@@ -1,6 +1,7 @@
 """From records to a model that `--model` runs, with the committed flagfiles cut short."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +14,12 @@ from tests.exports import write_stack
 from tf_retina import RetinaError
 from tf_retina.card import NETWORKS, ModelCard
 from tf_retina.cli.main import main
-from tf_retina.models.networks import with_probabilities
-from tf_retina.predict.model import BUNDLED, Model
+from tf_retina.models.networks import load_parts, predictor
+from tf_retina.predict.litert import LiteRtModel
+from tf_retina.predict.model import BUNDLED
 from tf_retina.records.people import people_in, split_by_person
-from tf_retina.records.shards import read_description, read_examples
+from tf_retina.records.reading import Records
 from tf_retina.training import loop
-from tf_retina.training.runs import load_run
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 SCRIPT = {"ez": "ez", "flecks": "fleck"}
@@ -56,8 +57,8 @@ def built(tmp_path_factory):
 
 def test_records_match_their_description_and_their_seed(built, tmp_path):
     records = built["ez"] / "records"
-    cubes = list(read_examples(records, "cubes-train"))
-    assert len(cubes) == read_description(records)["sets"]["cubes-train"]["examples"] == 6
+    cubes = list(Records.open(records).read("cubes-train"))
+    assert len(cubes) == Records.open(records).sets["cubes-train"]["examples"] == 6
     assert cubes[0]["bands"].shape == (12, 64, 256)
     assert write("ez", tmp_path) == 0
     assert all(
@@ -86,21 +87,24 @@ def test_tensorboard_has_losses_scores_and_overlays(built, task):
 @pytest.mark.parametrize("bundled", [False, True])
 def test_litert_agrees_with_keras_at_a_new_size(built, task, bundled):
     folder = BUNDLED / task if bundled else built[task] / "model"
-    for name, network in load_run(folder)[1].items():
+    card = ModelCard.load(folder)
+    parts = load_parts(folder, card)
+    for name in parts:
         low, high = (-7, 0) if name == "cpn" else (0, 255)
         batch = np.random.default_rng(0).uniform(low, high, INPUTS[name]).astype(np.float32)
-        expected = with_probabilities(network)(batch)
-        np.testing.assert_allclose(Model(folder).run(name, batch), expected, atol=1e-3)
+        expected = predictor(name, card, parts)(batch)
+        np.testing.assert_allclose(LiteRtModel(folder).run(name, batch), expected, atol=1e-3)
 
 
-def test_the_card_travels_from_records_to_result(built, cube, fundus, tmp_path):
+@pytest.mark.parametrize("kind", ["run", "model"])
+def test_the_card_travels_from_records_to_result(built, cube, fundus, tmp_path, kind):
     Image.fromarray(fundus.image.pixels).save(tmp_path / "flecks.png")
     write_stack(tmp_path / "ez", cube.volume.bscans[:5])
     for task, path, scale in (
         ("flecks", "flecks.png", "--um_per_px=11.5"),
         ("ez", "ez", "--spacing_um=11.5,3.87,180"),
     ):
-        model = f"--model={built[task] / 'model'}"
+        model = f"--model={built[task] / kind}"
         main([task, str(tmp_path / path), scale, model, f"--out={tmp_path / 'out'}"])
         card = json.loads((tmp_path / "out/scans" / task / "result.json").read_text())["model"]
         assert card["trained_on"] == ModelCard.load(built[task] / "records").trained_on
@@ -138,6 +142,31 @@ def test_other_settings_or_records_never_overwrite_a_run(built, tmp_path, capsys
     errors = capsys.readouterr().err
     for cause in ("other seed", "made for flecks", "holds no records", "already holds files"):
         assert cause in errors
+
+
+def test_records_and_a_run_without_the_optional_entries_open_and_resume(built, tmp_path):
+    def keep_only(path, keys, edit=lambda stored: None):
+        stored = json.loads(path.read_text())
+        edit(stored)
+        path.write_text(json.dumps({key: stored[key] for key in ["format_version", *keys.split()]}))
+
+    def bare(description):
+        del description["sides"]
+        for described in description["sets"].values():
+            del described["contents"], described["features"]["rpe"], described["features"]["lines"]
+
+    records, run = tmp_path / "records", tmp_path / "run"
+    shutil.copytree(built["ez"] / "records", records)
+    shutil.copytree(built["ez"] / "run", run, ignore=shutil.ignore_patterns("card.json", "saved_*"))
+    keep_only(records / "records.json", "seed sets", bare)
+    card = "task modality channels preparation working_scale_um trained_on sources"
+    keep_only(records / "card.json", card)
+    settings = (
+        "architecture name steps batch_size learning_rate threshold min_lesion_um seed records"
+    )
+    keep_only(run / "settings.json", settings, lambda stored: bare(stored["records"]))
+    assert train("ez", records, run) == 0
+    assert ModelCard.load(run) == ModelCard.load(built["ez"] / "run")
 
 
 def test_what_ships_is_under_ten_megabytes():

@@ -13,7 +13,7 @@ from tf_retina.scans import NOT_GRADABLE, Volume, with_estimated_fovea
 
 def analyse_volume(volume: Volume, model: Model) -> Result:
     bands = prepare_bands(volume)
-    answers = predict_answers(model.run, bands.pixels, volume.bscan_um)
+    answers = predict_answers(model, bands.view(model.card.preparation)[0], volume.bscan_um)
     mask = unless_mostly_ungradable(to_mask(answers, bands, model.card, volume))
     thickness = find_thickness(bands.bscans, bands.rpe)
     if volume.fovea_px is None:
@@ -25,7 +25,7 @@ def analyse_volume(volume: Volume, model: Model) -> Result:
         "depth_um": volume.depth_um,
         "bscan_um": volume.bscan_um or None,
     }
-    details = describe(volume, volume.bscans, scale, model)
+    details = describe(volume, scale, model)
     details["order"] = {
         "superior_first": volume.order_known or None,
         "source": volume.sources.order,

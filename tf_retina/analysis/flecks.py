@@ -9,9 +9,9 @@ from tf_retina.report.pictures import fundus_pictures
 from tf_retina.scans import FundusImage, with_estimated_fovea
 
 
-def analyse_image(image: FundusImage, model: Model) -> Result:
-    prepared = prepare_fundus(image)
-    prediction = predict_flecks(model, image, prepared)
+def analyse_image(image: FundusImage, model: Model, *, paper_tiles: bool = False) -> Result:
+    prepared = prepare_fundus(image, model.card.working_scale_um.get("flecks"))
+    prediction = predict_flecks(model, image, prepared, paper_tiles=paper_tiles)
     mask = unless_mostly_ungradable(prediction.mask)
     image = with_estimated_fovea(image, prediction.fovea_px)
     flecks = list_flecks(mask, image)
@@ -19,7 +19,7 @@ def analyse_image(image: FundusImage, model: Model) -> Result:
         "flecks",
         mask,
         measure_flecks(mask, image, flecks),
-        describe(image, image.pixels, {"um_per_px": image.um_per_px}, model),
+        describe(image, {"um_per_px": image.um_per_px}, model) | {"paper_tiles": paper_tiles},
         fundus_pictures(image, prepared, mask),
         flecks,
     )

@@ -1,8 +1,6 @@
 """The output folder: each scan's files, and the tables and report that are made from them all."""
 
-import csv
 import hashlib
-import io
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import fields
@@ -18,7 +16,7 @@ from tf_retina.io.discovery import MASK_FILE, RESULT_FILE
 from tf_retina.measure.flecks import Fleck
 from tf_retina.measure.rows import Measurement
 from tf_retina.report.page import write_report
-from tf_retina.storage import read_json, replacing, to_json, write_bytes
+from tf_retina.storage import read_json, replacing, to_json, write_table
 
 SCANS_FOLDER = "scans"
 TABLE_FILE = "measurements.csv"
@@ -95,8 +93,4 @@ def _rows(results: Mapping[str, dict], key: str) -> Iterable[dict]:
 
 
 def _write_table(path: Path, row_type: type, rows: Iterable[dict]) -> None:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, ["scan", *(field.name for field in fields(row_type))])
-    writer.writeheader()
-    writer.writerows(rows)
-    write_bytes(path, text.getvalue().encode())
+    write_table(path, ["scan", *(field.name for field in fields(row_type))], rows)

@@ -1,6 +1,5 @@
 """What the analysis of one scan gives."""
 
-import hashlib
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -12,7 +11,7 @@ from tf_retina.measure.flecks import Fleck
 from tf_retina.measure.rows import Measurement
 from tf_retina.predict.model import Model
 from tf_retina.report.pictures import Pictures
-from tf_retina.scans import MIN_GRADABLE_SHARE, NOT_GRADABLE, FundusImage, Volume
+from tf_retina.scans import MIN_GRADABLE_SHARE, NOT_GRADABLE, FundusImage, Volume, fingerprint
 
 
 @dataclass(frozen=True)
@@ -47,16 +46,13 @@ def unless_mostly_ungradable(mask: np.ndarray) -> np.ndarray:
 
 
 def describe(
-    scan: FundusImage | Volume, pixels: np.ndarray, scale: dict[str, float | None], model: Model
+    scan: FundusImage | Volume, scale: dict[str, float | None], model: Model
 ) -> dict[str, Any]:
     y_px, x_px = (round(at, 2) for at in scan.fovea_px) if scan.fovea_px else (None, None)
-    digest = hashlib.sha256()
-    for row in pixels:
-        digest.update(row.tobytes())
     return {
         "tf_retina_version": __version__,
         "simulated": scan.sources.scale == "simulated",
-        "pixels_sha256": digest.hexdigest(),
+        "pixels_sha256": fingerprint(scan),
         "scale": {**scale, "source": scan.sources.scale},
         "eye": {"value": scan.eye, "source": scan.sources.eye},
         "fovea": {"x_px": x_px, "y_px": y_px, "source": scan.sources.fovea},

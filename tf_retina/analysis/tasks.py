@@ -10,7 +10,7 @@ import joblib
 from tf_retina.analysis.ez import analyse_volume
 from tf_retina.analysis.flecks import analyse_image
 from tf_retina.analysis.result import Result
-from tf_retina.card import Task
+from tf_retina.card import ModelCard, Task
 from tf_retina.errors import RetinaError, naming
 from tf_retina.io.discovery import find_scans, volumes_in
 from tf_retina.io.fundus import read_fundus
@@ -24,14 +24,14 @@ from tf_retina.prepare import bands, fundus
 @dataclass(frozen=True)
 class Pipeline:
     task: Task
-    preparation: str
+    preparations: tuple[str, ...]
     scans_in: Callable[[Path], list[Path]]
-    read: Callable[[Path, Any], Any]
-    analyse: Callable[[Any, Model], Result]
+    read: Callable[[Path, Any, ModelCard], Any]
+    analyse: Callable[[Any, Model, Any], Result]
 
     def open_model(self, folder: Path | str | None = None, threads: int | None = None) -> Model:
         path = None if folder is None else Path(folder)
-        return open_model(path, self.task, self.preparation, threads=threads or joblib.cpu_count())
+        return open_model(path, self.task, self.preparations, threads=threads or joblib.cpu_count())
 
     def find(self, path: Path) -> list[Path]:
         with naming(path):
@@ -43,11 +43,23 @@ class Pipeline:
     def analyse_file(self, path: Path, options: ScanOptions, threads: int | None = None) -> Result:
         model = self.open_model(options.model, threads)
         with naming(path):
-            return self.analyse(self.read(path, options), model)
+            return self.analyse(self.read(path, options, model.card), model, options)
 
 
-FLECKS = Pipeline("flecks", fundus.PREPARATION, list_files, read_fundus, analyse_image)
-EZ = Pipeline("ez", bands.PREPARATION, volumes_in, read_volume, analyse_volume)
+FLECKS = Pipeline(
+    "flecks",
+    (fundus.PREPARATION,),
+    list_files,
+    lambda path, options, card: read_fundus(path, options, card.channels),
+    lambda image, model, options: analyse_image(image, model, paper_tiles=options.paper_tiles),
+)
+EZ = Pipeline(
+    "ez",
+    (bands.PREPARATION, bands.WHOLE_PREPARATION),
+    volumes_in,
+    lambda path, options, _: read_volume(path, options),
+    lambda volume, model, _: analyse_volume(volume, model),
+)
 
 
 def pipeline_for(options: ScanOptions) -> Pipeline:

@@ -15,7 +15,7 @@ def define_scan_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_enum("eye", None, ["OD", "OS"], "Right or left eye.", values, case_sensitive=False)
     flags.DEFINE_list("fovea", None, "X,Y in pixels of mask.png, from 0. For one scan.", values)
     flags.DEFINE_string(
-        "model", None, "A folder from export_litert, not the bundled model.", values
+        "model", None, "A training run or an export, not the bundled model.", values
     )
     flags.DEFINE_integer("workers", None, "Cores to use; otherwise all.", 1, flag_values=values)
 

@@ -1,4 +1,4 @@
-"""Turn a finished run into a folder for --model: LiteRT files, Keras weights and the card."""
+"""Turn a finished run into a folder that runs without TensorFlow: LiteRT files, weights, card."""
 
 from pathlib import Path
 

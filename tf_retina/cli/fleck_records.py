@@ -1,18 +1,35 @@
-"""Write TFRecords of simulated flecks."""
+"""Write TFRecords of flecks: from a manifest of graded images, or simulated."""
+
+from pathlib import Path
+from typing import Any
 
 from absl import flags
 
-from tf_retina.cli.training_flags import define_record_flags, record_options
+from tf_retina.cli.record_flags import define_record_flags, record_options
 
 
 def define_flags(values: flags.FlagValues) -> None:
     define_record_flags(
         values, unit="images", backgrounds="A folder with fundus images in images/, masks in disc/."
     )
+    new: dict[str, Any] = {"flag_values": values}
+    flags.DEFINE_integer("patches", 50, "From each graded image.", 1, **new)
+    flags.DEFINE_integer("patch_px", 512, "Their side.", 64, 2048, **new)
+    flags.DEFINE_float("lesion_share", 0, "Of the patches, cut round a lesion.", 0, 1, **new)
+    flags.DEFINE_float(
+        "working_um", 11.5, "Their pixels' size; 0 keeps each image's.", 0, 60, **new
+    )
+    flags.DEFINE_bool("colour", False, "Colour photographs, not autofluorescence.", **new)
 
 
 def run(values: flags.FlagValues, _: list[str]) -> int:
-    from tf_retina.records.simulated import write_fleck_records
+    if 0 < values.working_um < 3:
+        raise flags.Error("--working_um is 0, or from 3 to 60")
+    options = record_options(values)
+    from tf_retina.records import graded, simulated
 
-    write_fleck_records(record_options(values))
+    if values.manifest:
+        graded.write_fleck_records(Path(values.manifest), options)
+    else:
+        simulated.write_fleck_records(values.simulate, options)
     return 0

@@ -15,10 +15,14 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_float(
         "field_deg", None, "30 or 55: a nominal scale, for uncropped images.", flag_values=values
     )
+    flags.DEFINE_bool(
+        "paper_tiles", False, "As in Charng et al.: 3 × 3 tiles, each averaged eight ways.", values
+    )
 
 
 def run(values: flags.FlagValues, paths: list[str]) -> int:
     from tf_retina.options import FleckOptions
 
     scale = {"um_per_px": values.um_per_px, "field_deg": values.field_deg}
-    return run_batch(values, paths, FleckOptions(**scale, **scan_options(values)))
+    options = FleckOptions(**scale, paper_tiles=values.paper_tiles, **scan_options(values))
+    return run_batch(values, paths, options)

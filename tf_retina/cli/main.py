@@ -15,13 +15,21 @@ VERBS = {
     "demo": "analyse a simulated image and a simulated volume",
     "flecks": "measure flecks on autofluorescence images",
     "ez": "measure ellipsoid zone loss on OCT volumes and line scans",
-    "fleck_records": "write TFRecords of simulated flecks",
-    "ez_records": "write TFRecords of simulated EZ loss",
+    "fleck_records": "write TFRecords of graded or simulated flecks",
+    "ez_records": "write TFRecords of graded or simulated EZ loss",
+    "show_records": "say what is in a folder of records, and draw examples",
     "train_fleck": "train the fleck and landmark networks",
     "train_ez": "train the EZ heads and the combined projection network",
-    "export_litert": "turn a training run into a folder for --model",
+    "score": "score a model against a manifest's labels",
+    "export_litert": "turn a run into a model that needs no TensorFlow",
 }
-_TRAINING_PACKAGES = ("tensorflow", "keras")
+_TRAINING_PACKAGES = (
+    "tensorflow",
+    "keras",
+    "safetensors",
+    "huggingface_hub",
+    "segmentation_models",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,74 +1,95 @@
-"""Flags that the two tasks' record and training verbs share."""
+"""Flags that the two tasks' training verbs share. One not given follows the architecture."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from absl import flags
 
 from tf_retina.card import NETWORKS, Task
+from tf_retina.cli.analysis_flags import numbers
 
-if TYPE_CHECKING:
-    from tf_retina.records.simulated import RecordOptions
-    from tf_retina.training.runs import TrainOptions
+_PRECISIONS = ("auto", "float32", "mixed_float16", "mixed_bfloat16")
 
 
-def define_record_flags(values: flags.FlagValues, *, unit: str, backgrounds: str) -> None:
+class _Length(flags.Flag):
+    """A network's steps or its epochs. Whichever comes later holds, as with any flag."""
+
+    def __init__(self, name: str, parser: flags.ArgumentParser, purpose: str) -> None:
+        self.rival: flags.Flag | None = None
+        super().__init__(parser, flags.ArgumentSerializer(), name, None, purpose)
+
+    def parse(self, argument: Any) -> None:
+        super().parse(argument)
+        if self.rival is not None:
+            self.rival.value = None
+
+
+def define_train_flags(values: flags.FlagValues, task: Task, architectures: Sequence[str]) -> None:
     new: dict[str, Any] = {"flag_values": values}
-    flags.DEFINE_string("out", None, "A new folder for the records.", required=True, **new)
-    flags.DEFINE_integer("simulate", None, f"How many {unit} to train on.", 1, required=True, **new)
-    flags.DEFINE_string("backgrounds", None, f"{backgrounds} Without it, all are drawn.", **new)
-    flags.DEFINE_string("credit", "", "The backgrounds' source and licence, for the card.", **new)
-    flags.DEFINE_integer("held_out_people", 10, "People in each split but training.", 1, **new)
-    flags.DEFINE_integer("seed", 0, "The same seed gives the same records.", 0, **new)
-
-
-def record_options(values: flags.FlagValues) -> "RecordOptions":
-    from tf_retina.records.simulated import RecordOptions
-
-    return RecordOptions(
-        out=Path(values.out),
-        simulate=values.simulate,
-        backgrounds=Path(values.backgrounds) if values.backgrounds else None,
-        credit=values.credit,
-        held_out_people=values.held_out_people,
-        seed=values.seed,
+    text, whole, real, choice = (
+        flags.DEFINE_string,
+        flags.DEFINE_integer,
+        flags.DEFINE_float,
+        flags.DEFINE_enum,
     )
+    text("records", None, "A folder of records.", required=True, **new)
+    text("out", None, "A new folder, or this run's own to resume.", required=True, **new)
+    text("name", None, "The model's name in reports; otherwise the folder's.", **new)
+    choice("architecture", None, architectures, f"By default {architectures[0]}.", **new)
+    text("init", None, "Fine-tune this: bundled, a run or an export.", **new)
+    text("pretrained", None, "The encoder: imagenet, coco, none or a .safetensors file.", **new)
+    whole("width", None, "Channels after the encoder; 256 in the papers.", 8, **new)
+    flags.DEFINE_bool("batch_norm", None, "Train the encoder's batch normalisation.", **new)
+    whole("crop_px", None, "The width of what a network is shown; a multiple of 32.", 32, **new)
+    for network in NETWORKS[task]:
+        steps = _Length(f"{network}_steps", flags.IntegerParser(0), f"Batches for {network}.")
+        epochs = _Length(f"{network}_epochs", flags.FloatParser(0), "Or passes over the records.")
+        steps.rival, epochs.rival = epochs, steps
+        flags.DEFINE_flag(steps, values)
+        flags.DEFINE_flag(epochs, values)
+    whole("batch_size", None, "Examples in a batch, over all devices.", 1, **new)
+    choice("optimizer", None, ["adamw", "adam", "sgd"], "SGD has a momentum of 0.9.", **new)
+    real("learning_rate", None, "The peak rate.", 1e-9, **new)
+    choice("schedule", None, ["cosine", "constant"], "Cosine decay has a warm-up.", **new)
+    real("weight_decay", None, "As PyTorch's AdamW and SGD take it.", 0, **new)
+    real("frozen_share", None, "Of the steps, taken first with the encoder frozen.", 0, 1, **new)
+    flags.DEFINE_list("encoder_rates", None, "Shares of the rate, first layers to last.", **new)
+    real("gain_jitter", None, "How far brightness is varied, as a share.", 0, 1, **new)
+    real("threshold", None, "For a lesion; otherwise the best on validation.", 0.01, 0.99, **new)
+    real("min_lesion_um", None, "Narrower lesions are dropped.", 0, **new)
+    whole("seed", None, "For initial weights and the order of examples.", 0, **new)
+    choice("precision", None, _PRECISIONS, "auto is mixed_float16 on a GPU, else float32.", **new)
+    whole("devices", None, "Local GPUs to use. For several machines, set TF_CONFIG.", 1, **new)
+    whole("folds", None, "Cross-validate by patient, in so many runs.", 2, **new)
+    text("manifest", None, "With --folds: the records' manifest, for the scans to score.", **new)
 
 
-def define_train_flags(values: flags.FlagValues, steps: Mapping[str, int]) -> None:
-    new: dict[str, Any] = {"flag_values": values}
-    flags.DEFINE_string("records", None, "A folder of records.", required=True, **new)
-    flags.DEFINE_string(
-        "out", None, "A new folder, or this run's own to resume.", required=True, **new
-    )
-    flags.DEFINE_enum("architecture", None, ["compact"], "Which networks.", required=True, **new)
-    flags.DEFINE_string("name", "", "The model's name in reports; otherwise the folder's.", **new)
-    for network, default in steps.items():
-        flags.DEFINE_integer(
-            f"{network}_steps", default, f"Batches for the {network} network.", 1, **new
-        )
-    flags.DEFINE_integer("batch_size", 16, "Examples in a batch.", 1, **new)
-    flags.DEFINE_float("learning_rate", 4e-3, "AdamW's peak rate, before cosine decay.", 0, **new)
-    flags.DEFINE_float(
-        "threshold", 0.5, "Probability from which to call a lesion.", 0.01, 0.99, **new
-    )
-    flags.DEFINE_float("min_lesion_um", 50, "Narrower lesions are dropped.", 0, **new)
-    flags.DEFINE_integer("seed", 0, "For initial weights and the order of examples.", 0, **new)
+def run_training(values: flags.FlagValues, task: Task) -> int:
+    given: dict[str, Any] = {k: v for k, v in values.flag_values_dict().items() if v is not None}
+    folds, manifest = given.pop("folds", None), given.pop("manifest", None)
+    if bool(folds) != bool(manifest):
+        raise flags.Error("--folds and --manifest go together")
+    if "encoder_rates" in given:
+        given["encoder_rates"] = rates = numbers(values, "encoder_rates")
+        if not rates or not all(0 <= rate <= 1 for rate in rates):
+            raise flags.Error("--encoder_rates takes shares from 0 to 1")
+    for unit in ("steps", "epochs"):
+        named = {network: f"{network}_{unit}" for network in NETWORKS[task]}
+        given[unit] = {network: given.pop(flag) for network, flag in named.items() if flag in given}
+    given |= {"records": Path(values.records), "out": Path(values.out)}
 
+    from tf_retina.records.reading import Records
+    from tf_retina.training.cluster import join_cluster
+    from tf_retina.training.folds import cross_validate
+    from tf_retina.training.options import train_options
+    from tf_retina.training.runs import train_run
 
-def train_options(values: flags.FlagValues, task: Task) -> "TrainOptions":
-    from tf_retina.training.runs import TrainOptions
-
-    return TrainOptions(
-        records=Path(values.records),
-        out=Path(values.out),
-        architecture=values.architecture,
-        name=values.name,
-        steps={network: getattr(values, f"{network}_steps") for network in NETWORKS[task]},
-        batch_size=values.batch_size,
-        learning_rate=values.learning_rate,
-        threshold=values.threshold,
-        min_lesion_um=values.min_lesion_um,
-        seed=values.seed,
-    )
+    options = train_options(task, given)
+    records = Records.open(options.records)
+    cluster = join_cluster(options.devices)
+    if folds:
+        print(cross_validate(task, records, options, cluster, folds=folds, manifest=Path(manifest)))
+    else:
+        train_run(task, records, options, cluster)
+    return 0

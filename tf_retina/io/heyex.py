@@ -21,7 +21,7 @@ def read_heyex(path: Path) -> StoredScan:
     images = images_of(series, "OCT")
     if any(image.find(f"{CONTEXT}/End") is None for image in images):
         raise RetinaError("its B-scans have no end point; circle scans are not read")
-    bscans = read_bscans([path.parent / _file_name(image) for image in images])
+    bscans = read_bscans([path.parent / name for name in picture_names(series)])
     stated = tuple(_number(images[0], f"{CONTEXT}/{side}") for side in ("Height", "Width"))
     if bscans.shape[1:] != stated:
         raise RetinaError(
@@ -59,6 +59,30 @@ def images_of(series: Element, kind: str) -> list[Element]:
     return [i for i in series.findall("Image") if i.findtext("ImageType/Type", "").strip() == kind]
 
 
+def picture_names(series: Element) -> list[str]:
+    """Exports name the folder that they were first written to; the pictures lie beside the XML."""
+    places = (image.findtext("ImageData/ExamURL", "") for image in images_of(series, "OCT"))
+    return [PureWindowsPath(place.strip()).name for place in places]
+
+
+def read_line(series: Element, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """A layer line's (bscan, ascan) rows, NaN in its gaps, and which B-scans' were corrected."""
+    images = images_of(series, "OCT")
+    depth, ascans = (int(_number(images[0], f"{CONTEXT}/{side}")) for side in ("Height", "Width"))
+    rows, corrected = np.full((len(images), ascans), np.nan), np.zeros(len(images), bool)
+    for index, image in enumerate(images):
+        for line in image.iterfind("Segmentation/SegLine"):
+            if line.findtext("Name", "").strip().upper() == name.upper():
+                try:
+                    rows[index, :] = np.array(line.findtext("Array", "").split(), float).reshape(
+                        ascans
+                    )
+                except ValueError:
+                    raise RetinaError(f"a {name} line is not {ascans} numbers") from None
+                corrected[index] = line.findtext("Manual", "").strip() == "true"
+    return np.where((rows > 0) & (rows <= depth), rows, np.nan), corrected
+
+
 def _grid_centre_mm(series: Element) -> Point | None:
     """The thickness grid's centre is a fovea only if somebody moved it there."""
     localizers = images_of(series, "LOCALIZER")
@@ -67,11 +91,6 @@ def _grid_centre_mm(series: Element) -> Point | None:
     y_px, x_px = _point(series, "ThicknessGrid/CenterPos")
     y_mm, x_mm = (_number(localizers[0], f"{CONTEXT}/Scale{axis}") for axis in "YX")
     return y_px * y_mm, x_px * x_mm
-
-
-def _file_name(image: Element) -> str:
-    """Exports name the folder that they were first written to; the pictures lie beside the XML."""
-    return PureWindowsPath(image.findtext("ImageData/ExamURL", "").strip()).name
 
 
 def _point(element: Element, tag: str) -> Point:

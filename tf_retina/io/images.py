@@ -24,11 +24,11 @@ def list_files(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> list[Path]
     return natsorted(found, key=lambda path: path.name, alg=ns.IGNORECASE)
 
 
-def read_pixels(path: Path) -> np.ndarray:
+def read_pixels(path: Path, *, min_side_px: int = MIN_SIDE_PX) -> np.ndarray:
     """(y, x), or (y, x, 3) if the file is stored in colour; 8 or 16 bit."""
     try:
         with Image.open(path, formats=["BMP", "PNG", "TIFF", "JPEG"]) as image:
-            _check_header(image)
+            _check_header(image, min_side_px)
             if image.mode.startswith("I;16"):
                 return np.asarray(image).astype(np.uint16)
             deep_colour = ";16" in str(image.tile[0].args)
@@ -45,20 +45,26 @@ def read_pixels(path: Path) -> np.ndarray:
 
 def to_grey(pixels: np.ndarray) -> np.ndarray:
     """One channel of a grey image that may be stored as RGB. A colour picture is refused."""
-    if pixels.ndim == 2:
-        return pixels
+    if is_colour(pixels):
+        raise RetinaError("a colour picture; expected a grey autofluorescence image or B-scan")
+    return green(pixels)
+
+
+def is_colour(pixels: np.ndarray) -> bool:
     # JPEG tints grey a little, and a logo or scan line may be coloured.
     sample = pixels[::8, ::8]
-    if np.mean(np.ptp(sample, axis=2) > max(sample.max() / 16, 4)) > 0.1:
-        raise RetinaError("a colour picture; expected a grey autofluorescence image or B-scan")
-    return np.ascontiguousarray(pixels[..., 1])
+    return pixels.ndim == 3 and np.mean(np.ptp(sample, axis=2) > max(sample.max() / 16, 4)) > 0.1
 
 
-def _check_header(image: Image.Image) -> None:
+def green(pixels: np.ndarray) -> np.ndarray:
+    return pixels if pixels.ndim == 2 else np.ascontiguousarray(pixels[..., 1])
+
+
+def _check_header(image: Image.Image, min_side_px: int) -> None:
     width, height = image.size
     if width * height > MAX_PIXELS:
         raise RetinaError(f"{width} × {height} pixels is over the limit of {MAX_PIXELS:,}")
-    if min(width, height) < MIN_SIDE_PX:
+    if min(width, height) < min_side_px:
         raise RetinaError(f"{width} × {height} pixels is too small to be a scan")
     if image.mode in ("I", "F"):
         raise RetinaError("32-bit pixels; save the image with 8 or 16 bits")

@@ -19,6 +19,7 @@ class StoredScan:
     Attributes:
         offsets_um: each B-scan's distance from the first, rising.
         fovea_px: (bscan, ascan).
+        order, mirrored: where each B-scan is in the file, and whether it is reversed there.
     """
 
     bscans: np.ndarray
@@ -29,6 +30,8 @@ class StoredScan:
     angle_rad: float = 0.0
     eye: Eye | None = None
     fovea_px: Point | None = None
+    order: np.ndarray | None = None
+    mirrored: bool = False
 
 
 def require_size(bscans: int, depth: int, ascans: int) -> None:
@@ -59,7 +62,7 @@ def place_bscans(
     ascans = bscans.shape[2]
     if not abs(abs(line_um) - ascans * ascan_um) < 0.03 * ascans * ascan_um:
         raise RetinaError("its B-scans are not straight lines of the stated length; a circle scan?")
-    if line_um.real < -1:
+    if mirrored := bool(line_um.real < -1):
         bscans, ends_um, line_um = bscans[..., ::-1], ends_um[:, ::-1], -line_um
     # Headers round the scale to as few as three digits, and the ends to four.
     ascan_um = abs(line_um) / ascans
@@ -94,4 +97,6 @@ def place_bscans(
         angle_rad=float(np.angle(line_um)),
         eye=eye,
         fovea_px=fovea_px,
+        order=order,
+        mirrored=mirrored,
     )

@@ -15,8 +15,11 @@ from tf_retina.io.raster import StoredScan, require_size
 
 def read_stack(path: Path) -> StoredScan:
     """A folder of numbered B-scans, or one picture as a line scan."""
-    paths = _in_numbered_order(list_files(path)) if path.is_dir() else [path]
-    return StoredScan(read_bscans(paths, strip_bar=True))
+    return StoredScan(read_bscans(stack_pictures(path), strip_bar=True))
+
+
+def stack_pictures(path: Path) -> list[Path]:
+    return _in_numbered_order(list_files(path)) if path.is_dir() else [path]
 
 
 def read_bscans(paths: Sequence[Path], *, strip_bar: bool = False) -> np.ndarray:

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from tf_retina.errors import RetinaError
-from tf_retina.io.heyex import read_heyex
+from tf_retina.io.heyex import picture_names, read_heyex, read_series
 from tf_retina.io.images import list_files
 from tf_retina.io.raster import StoredScan
-from tf_retina.io.stack import read_stack
+from tf_retina.io.stack import read_stack, stack_pictures
 from tf_retina.options import EzOptions, require_range, require_spacing
 from tf_retina.scans import Sources, Volume
 
@@ -22,11 +22,12 @@ def read_volume(path: Path, options: EzOptions) -> Volume:
     require_range("at this spacing, a B-scan's length", ascans * ascan_um / 1000, 0.5, 25, "mm")
     require_range("at this spacing, a B-scan's depth", depth * depth_um / 1000, 0.3, 8, "mm")
 
+    order = np.arange(count) if stored.order is None else stored.order
     first_bscan = options.first_bscan or stored.first_bscan
     if first_bscan == "inferior":
         fovea_px = stored.fovea_px and (count - 1 - stored.fovea_px[0], stored.fovea_px[1])
         stored = replace(stored, bscans=stored.bscans[::-1], fovea_px=fovea_px)
-        offsets_um = offsets_um[-1] - offsets_um[::-1]
+        offsets_um, order = offsets_um[-1] - offsets_um[::-1], order[::-1]
     return Volume(
         stored.bscans,
         ascan_um,
@@ -42,16 +43,33 @@ def read_volume(path: Path, options: EzOptions) -> Volume:
             fovea=_source(options.fovea, stored.fovea_px),
             order=_source(options.first_bscan, stored.first_bscan),
         ),
+        as_stored=(order[:, None], np.arange(ascans)[:: -1 if stored.mirrored else 1]),
     )
 
 
+def heyex_export(path: Path) -> Path | None:
+    """The XML file, if the path is a HEYEX export or the folder of one."""
+    exports = list_files(path, (".xml",)) if path.is_dir() else [path]
+    if len(exports) > 1:
+        raise RetinaError(f"holds {len(exports)} XML exports; name one")
+    return next((export for export in exports if export.suffix.lower() == ".xml"), None)
+
+
+def bscan_names(path: Path) -> list[str] | None:
+    """The names of a volume's pictures in the file's order; None if it has no pictures."""
+    if export := heyex_export(path):
+        return picture_names(read_series(export))
+    return None if _is_vol(path) else [picture.name for picture in stack_pictures(path)]
+
+
+def _is_vol(path: Path) -> bool:
+    return path.is_file() and path.suffix.lower() == ".vol"
+
+
 def _read(path: Path) -> StoredScan:
-    if path.is_dir() and (exports := list_files(path, (".xml",))):
-        [path] = exports
-    suffix = "" if path.is_dir() else path.suffix.lower()
-    if suffix == ".xml":
-        return read_heyex(path)
-    if suffix == ".vol":
+    if export := heyex_export(path):
+        return read_heyex(export)
+    if _is_vol(path):
         from tf_retina.io.vol import read_vol  # eyepy is slow to import.
 
         return read_vol(path)

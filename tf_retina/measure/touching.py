@@ -28,6 +28,10 @@ def separate_flecks(
     return large.take(np.asarray(labels, np.int32))
 
 
+def count_flecks(flecks: np.ndarray) -> int:
+    return cv2.connectedComponents(flecks.view(np.uint8), connectivity=4)[0] - 1
+
+
 def _cut(fleck: np.ndarray, cores: np.ndarray) -> np.ndarray:
     """The fleck's pixels whose lower or right neighbour is nearer to another core."""
     cut = np.zeros_like(fleck)

@@ -1,14 +1,15 @@
 """From bands to an en face mask: both heads, their projections, then the CPN."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from tf_retina.card import ModelCard
-from tf_retina.prepare.bands import ASCANS_PER_VERTICAL, Bands, vertical_scans
-from tf_retina.prepare.filters import connected_parts
+from tf_retina.predict.model import Model
+from tf_retina.prepare.bands import Bands, vertical_scans
+from tf_retina.prepare.filters import connected_parts, stretch
+from tf_retina.prepare.layers import ASCAN_UM
 from tf_retina.scans import LESION, MIN_GRADABLE_SHARE, NO_LESION, NOT_GRADABLE, Volume
 
 PRESENT, UNGRADABLE, LOST = range(3)
@@ -22,9 +23,6 @@ _MIN_BSCANS = 5
 # Peripapillary atrophy reaches about this far from a disc, which is at least this broad.
 _FRINGE_UM, _BROAD_UM = 600, 400
 _SURE = 0.9
-
-# Runs a named network on a batch and returns probabilities.
-Run = Callable[[str, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -41,18 +39,39 @@ class Projections:
         return np.concatenate([logs, spacing], axis=-1)
 
 
-def project(run: Run, bands: np.ndarray) -> Projections:
-    vertical = run("vertical", vertical_scans(bands)[..., None]).transpose(1, 0, 2)
-    return Projections(
-        run("horizontal", bands[..., None]), vertical.repeat(ASCANS_PER_VERTICAL, axis=1)
+def project(model: Model, scans: np.ndarray, bscan_um: float) -> Projections:
+    """Both heads' answers for (bscan, depth, ascan) prepared B-scans."""
+    step = model.card.design.vertical_step
+    across = stretch(vertical_scans(scans, step), vertical_length(model.card, len(scans), bscan_um))
+    vertical = stretch(model.run("vertical", across[..., None]).transpose(2, 0, 1), len(scans))
+    return Projections(model.run("horizontal", scans[..., None]), vertical.T.repeat(step, axis=1))
+
+
+def vertical_length(card: ModelCard, bscans: int, bscan_um: float) -> int:
+    """Columns in a vertical scan. A Mask R-CNN's are interpolated, to as fine as they are apart."""
+    if card.architecture == "compact":
+        return bscans
+    return max(1, round(bscans * bscan_um / (ASCAN_UM * card.design.vertical_step)))
+
+
+def window_px(card: ModelCard, head: str) -> int:
+    """The width of the scans that a head learns from; as many µm in either direction."""
+    if head == "horizontal":
+        return card.design.crop_px
+    return (
+        12 if card.architecture == "compact" else card.design.crop_px // card.design.vertical_step
     )
 
 
-def predict_answers(run: Run, bands: np.ndarray, bscan_um: float) -> np.ndarray:
-    """(bscan, ascan, ANSWERS) probabilities for (bscan, depth, ascan) bands."""
-    if len(bands) < _MIN_BSCANS or bscan_um > BSCAN_UM_RANGE[1]:
-        return run("horizontal", bands[..., None])
-    return run("cpn", project(run, bands).stacked(bscan_um)[None])[0]
+def can_combine(bscans: int, bscan_um: float) -> bool:
+    return (bscans >= _MIN_BSCANS) & (bscan_um <= BSCAN_UM_RANGE[1])
+
+
+def predict_answers(model: Model, scans: np.ndarray, bscan_um: float) -> np.ndarray:
+    """(bscan, ascan, ANSWERS) probabilities for (bscan, depth, ascan) prepared B-scans."""
+    if "cpn" in model.card.networks and can_combine(len(scans), bscan_um):
+        return model.run("cpn", project(model, scans, bscan_um).stacked(bscan_um)[None])[0]
+    return model.run("horizontal", scans[..., None])
 
 
 def to_mask(answers: np.ndarray, bands: Bands, card: ModelCard, volume: Volume) -> np.ndarray:

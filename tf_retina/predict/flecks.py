@@ -23,33 +23,69 @@ _EDGE_UM = 80
 
 @dataclass(frozen=True)
 class FleckPrediction:
+    """`probability` is of a fleck, on the image's own pixels; 0 in atrophy and what is unseen."""
+
     mask: np.ndarray
     fovea_px: Point | None
+    probability: np.ndarray
 
 
-def predict_flecks(model: Model, image: FundusImage, prepared: PreparedFundus) -> FleckPrediction:
-    canvas, window = on_canvas(prepared.coarse[..., None], multiple=32, minimum=CANVAS_PX)
-    landmarks = model.run("landmarks", canvas[None])[0][window]
-    canvas, window = on_canvas(prepared.fine, multiple=16)
-    probabilities = model.run("flecks", canvas[None])[0][window]
+def predict_flecks(
+    model: Model, image: FundusImage, prepared: PreparedFundus, *, paper_tiles: bool = False
+) -> FleckPrediction:
+    def native(probability: np.ndarray) -> np.ndarray:
+        return resize(np.ascontiguousarray(probability), image.shape)
 
-    def native(probability: np.ndarray, threshold: float = 0.5) -> np.ndarray:
-        return resize(np.ascontiguousarray(probability), image.pixels.shape) >= threshold
-
-    atrophy, seen = _atrophy_and_gradable(landmarks)
-    gradable = native(seen) & native(prepared.imaged.astype(np.float32))
+    gradable = native(prepared.imaged.astype(np.float32)) >= 0.5
     if image.marks is not None:
         gradable &= ~image.marks
-    allowed = gradable & ~native(atrophy)
+    allowed, fovea_px = gradable, None
+    if "landmarks" in model.card.networks:
+        landmarks = predict_landmarks(model, prepared)
+        atrophy, seen = _atrophy_and_gradable(landmarks)
+        gradable &= native(seen) >= 0.5
+        allowed = gradable & (native(atrophy) < 0.5)
+        fovea_px = _fovea(landmarks[..., FOVEA], image.shape)
+
+    outputs = fleck_outputs(model, prepared.fine, paper_tiles=paper_tiles)
+    probability = native(outputs[..., FLECK])
+    probability *= allowed
     flecks = separate_flecks(
-        native(probabilities[..., FLECK], model.card.threshold) & allowed,
-        native(probabilities[..., CORE]),
+        probability >= model.card.threshold,
+        native(outputs[..., CORE]) >= 0.5,
         um_per_px=image.um_per_px,
         min_diameter_um=model.card.min_lesion_um,
     )
     mask = flecks.astype(np.uint8) * LESION
     mask[~gradable | _cut_off(flecks, gradable, image.um_per_px)] = NOT_GRADABLE
-    return FleckPrediction(mask, _fovea(landmarks[..., FOVEA], image.pixels.shape))
+    return FleckPrediction(mask, fovea_px, probability)
+
+
+def predict_landmarks(model: Model, prepared: PreparedFundus) -> np.ndarray:
+    canvas, window = on_canvas(prepared.coarse[..., None], multiple=32, minimum=CANVAS_PX)
+    return model.run("landmarks", canvas[None])[0][window]
+
+
+def fleck_outputs(model: Model, fine: np.ndarray, *, paper_tiles: bool = False) -> np.ndarray:
+    """(y, x, 2) probabilities: in one pass, or in the 72 of Charng et al."""
+    multiple = 16 if model.card.architecture == "compact" else 32
+    if not paper_tiles:
+        canvas, window = on_canvas(fine, multiple=multiple)
+        return model.run("flecks", canvas[None])[0][window]
+    canvas, window = on_canvas(fine, multiple=3 * multiple, minimum=max(fine.shape[:2]))
+    rows = [
+        [_eight_ways(model, tile) for tile in np.split(row, 3, axis=1)]
+        for row in np.split(canvas, 3)
+    ]
+    return np.concatenate([np.concatenate(row, axis=1) for row in rows])[window]
+
+
+def _eight_ways(model: Model, tile: np.ndarray) -> np.ndarray:
+    """The mean over a square tile's four turns, and those of its mirror image."""
+    ways = [(flip, turns) for flip in (1, -1) for turns in range(4)]
+    outputs = model.run("flecks", np.stack([np.rot90(tile[:, ::flip], k) for flip, k in ways]))
+    undone = [np.rot90(out, -k)[:, ::flip] for out, (flip, k) in zip(outputs, ways, strict=True)]
+    return np.mean(undone, axis=0)
 
 
 def _atrophy_and_gradable(landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,9 @@ from tf_retina.prepare.filters import blur, connected_parts, flatten, grow, resi
 from tf_retina.prepare.layers import ASCAN_UM, DEPTH_UM, find_rpe
 from tf_retina.scans import Volume
 
-PREPARATION = "rpe_bands_1"
+# What a network is shown: bands, or whole B-scans as in De Silva et al.
+PREPARATION, WHOLE_PREPARATION = "rpe_bands_1", "whole_bscans_1"
+WHOLE_ROWS = 512
 ROWS_ABOVE_RPE, ROWS_BELOW_RPE = 48, 16
 BAND_ROWS = ROWS_ABOVE_RPE + ROWS_BELOW_RPE
 
@@ -47,6 +49,19 @@ class Bands:
         beside = cv2.morphologyEx(deep, cv2.MORPH_CLOSE, np.ones((1, 35), np.uint8))
         return deep < 0.8 * beside
 
+    def view(self, preparation: str) -> tuple[np.ndarray, np.ndarray]:
+        """(bscan, depth, ascan) for a network, and the row of `bscans` at which each A-scan starts.
+
+        Whole B-scans are filled up with black to WHOLE_ROWS, or cut down to it round the RPE.
+        """
+        if preparation == PREPARATION:
+            return self.pixels, self.rpe - ROWS_ABOVE_RPE
+        spare = max(self.bscans.shape[1] - WHOLE_ROWS, 0)
+        top = int(np.clip(np.median(self.rpe) - 0.6 * WHOLE_ROWS, 0, spare))
+        pixels = self.bscans[:, top : top + WHOLE_ROWS]
+        filled = np.pad(pixels, ((0, 0), (0, WHOLE_ROWS - pixels.shape[1]), (0, 0)))
+        return filled, np.full_like(self.rpe, top)
+
 
 def prepare_bands(volume: Volume) -> Bands:
     bscans = to_working_scale(volume.bscans, volume.ascan_um, volume.depth_um)
@@ -75,11 +90,10 @@ def to_working_scale(bscans: np.ndarray, ascan_um: float, depth_um: float) -> np
     return np.stack([resize(_clear_padding(bscan), shape) for bscan in bscans])
 
 
-def vertical_scans(bands: np.ndarray) -> np.ndarray:
-    """Reslice (bscan, depth, ascan) to (vertical scan, depth, bscan)."""
-    groups = [bands[..., i::ASCANS_PER_VERTICAL] for i in range(ASCANS_PER_VERTICAL)]
-    total = sum(group.astype(np.uint16) for group in groups)
-    return np.asarray(total // ASCANS_PER_VERTICAL).astype(np.uint8).transpose(2, 1, 0)
+def vertical_scans(bands: np.ndarray, step: int = ASCANS_PER_VERTICAL) -> np.ndarray:
+    """Reslice (bscan, depth, ascan) to (vertical scan, depth, bscan), one every `step` A-scans."""
+    total = sum(bands[..., i::step].astype(np.uint16) for i in range(step))
+    return np.asarray(total // step).astype(np.uint8).transpose(2, 1, 0)
 
 
 def _clear_padding(bscan: np.ndarray) -> np.ndarray:

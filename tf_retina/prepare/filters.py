@@ -13,6 +13,17 @@ def resize(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return cv2.resize(image, (shape[1], shape[0]), interpolation=method)
 
 
+def stretch(stack: np.ndarray, length: int) -> np.ndarray:
+    """Resample only the last axis."""
+    rows = stack.reshape(-1, stack.shape[-1])
+    return resize(rows, (len(rows), length)).reshape(*stack.shape[:-1], length)
+
+
+def stretch_labels(stack: np.ndarray, length: int) -> np.ndarray:
+    """The same by the nearest value, for what cannot be averaged."""
+    return stack[..., ((np.arange(length) + 0.5) * stack.shape[-1] / length).astype(int)]
+
+
 def blur(image: np.ndarray, sigma_y_px: float, sigma_x_px: float) -> np.ndarray:
     """Gaussian blur of (y, x), as float32. A sigma of 0 leaves that axis alone."""
     size = tuple(2 * int(np.ceil(2.5 * sigma)) + 1 for sigma in (sigma_x_px, sigma_y_px))

@@ -1,4 +1,4 @@
-"""Prepare an autofluorescence image for the fleck and landmark networks, at fixed scales."""
+"""Prepare a fundus image for the fleck and landmark networks."""
 
 from dataclasses import dataclass
 
@@ -24,36 +24,47 @@ class PreparedFundus:
     """8-bit views of one image.
 
     Attributes:
-        fine: (y, x, 2) at FLECK_UM: after CLAHE, and plain. CLAHE makes grain inside atrophy
-            look like flecks, and the plain channel shows that it is dark.
+        fine: (y, x, 2 * channels) at the working scale: after CLAHE, then plain. CLAHE makes
+            grain inside atrophy look like flecks, and the plain channel shows that it is dark.
         coarse: (y, x) at LANDMARK_UM, plain.
-        imaged: (y, x) at FLECK_UM, False on black margins and the info bar.
+        imaged: (y, x) at the working scale, False on black margins and the info bar.
     """
 
     fine: np.ndarray
     coarse: np.ndarray
     imaged: np.ndarray
 
+    @property
+    def plain(self) -> np.ndarray:
+        """(y, x) at the working scale; the green of a colour image."""
+        return self.fine[..., 1 if self.fine.shape[2] == 2 else 4]
 
-def prepare_fundus(image: FundusImage) -> PreparedFundus:
+
+def prepare_fundus(image: FundusImage, working_um: float | None = FLECK_UM) -> PreparedFundus:
+    """With no working scale, the image keeps its own pixels."""
+    working_um = working_um or image.um_per_px
+
     def shape_at(um_per_px: float) -> tuple[int, ...]:
-        return tuple(max(1, round(n * image.um_per_px / um_per_px)) for n in image.pixels.shape)
+        return tuple(max(1, round(n * image.um_per_px / um_per_px)) for n in image.shape)
 
-    pixels = resize(image.pixels, shape_at(FLECK_UM))
-    imaged = _imaged(pixels)
-    sample = pixels[::4, ::4][imaged[::4, ::4]]
-    background = max(float(np.percentile(sample, 70)), 1) if sample.size else np.inf
-    plain = cv2.convertScaleAbs(pixels, alpha=_BACKGROUND_GREY / background)
-    tiles = [max(1, round(n * FLECK_UM / _CLAHE_TILE_UM)) for n in plain.shape[::-1]]
-    equalised = cv2.createCLAHE(_CLAHE_CLIP, tiles).apply(plain)
+    channels = cv2.split(resize(image.pixels, shape_at(working_um)))
+    middle = len(channels) // 2
+    imaged = _imaged(channels[middle], working_um)
+    samples = [channel[::4, ::4][imaged[::4, ::4]] for channel in channels]
+    levels = [max(float(np.percentile(s, 70)), 1) if s.size else np.inf for s in samples]
+    # The blue of a photograph is often little but noise, which full gain would bring out.
+    gains = [_BACKGROUND_GREY / max(level, 0.7 * levels[middle]) for level in levels]
+    plain = [cv2.convertScaleAbs(c, alpha=gain) for c, gain in zip(channels, gains, strict=True)]
+    tiles = [max(1, round(n * working_um / _CLAHE_TILE_UM)) for n in imaged.shape[::-1]]
+    equalised = map(cv2.createCLAHE(_CLAHE_CLIP, tiles).apply, plain)
     return PreparedFundus(
-        cv2.merge([equalised, plain]), resize(plain, shape_at(LANDMARK_UM)), imaged
+        cv2.merge([*equalised, *plain]), resize(plain[middle], shape_at(LANDMARK_UM)), imaged
     )
 
 
 def on_canvas(image: np.ndarray, *, multiple: int, minimum: int = 0) -> tuple[np.ndarray, tuple]:
     """Centre (y, x, ...) on black, with sides that a U-Net can halve. Returns its place too."""
-    sides = [max(minimum, -(-n // multiple) * multiple) for n in image.shape[:2]]
+    sides = [-(-max(n, minimum) // multiple) * multiple for n in image.shape[:2]]
     window = tuple(
         slice((side - n) // 2, (side - n) // 2 + n)
         for side, n in zip(sides, image.shape[:2], strict=True)
@@ -63,7 +74,7 @@ def on_canvas(image: np.ndarray, *, multiple: int, minimum: int = 0) -> tuple[np
     return canvas, window
 
 
-def _imaged(pixels: np.ndarray) -> np.ndarray:
+def _imaged(pixels: np.ndarray, um_per_px: float) -> np.ndarray:
     """The largest region that is not black, with its holes, less 60 µm of its rim."""
     smooth = cv2.blur(pixels, (5, 5))
     lit = (smooth > 0.03 * np.percentile(smooth[::4, ::4], 95)).astype(np.uint8)
@@ -73,4 +84,4 @@ def _imaged(pixels: np.ndarray) -> np.ndarray:
         # A field is convex, so black atrophy that reaches its edge is still inside it.
         hull = cv2.convexHull(max(outlines, key=cv2.contourArea))
         cv2.fillConvexPoly(imaged, hull, (1,))
-    return cv2.erode(imaged, disk(5)).astype(bool)
+    return cv2.erode(imaged, disk(60 / um_per_px)).astype(bool)

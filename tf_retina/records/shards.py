@@ -1,6 +1,7 @@
-"""Write and read sets of examples as sharded TFRecords, with a description beside them."""
+"""Write sets of examples as sharded TFRecords, with a description beside them."""
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,12 +11,23 @@ import tensorflow as tf
 from tqdm import tqdm
 
 from tf_retina.card import ModelCard
-from tf_retina.errors import RetinaError
-from tf_retina.storage import new_folder, read_json, write_json
+from tf_retina.labels.splits import write_splits
+from tf_retina.storage import new_folder, write_json
 
 Example = dict[str, np.ndarray]
 DESCRIPTION_FILE = "records.json"
-_DRAWS_PER_SHARD = 100
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One file: `draw` makes some examples from each of the random generators numbered `draws`.
+
+    A shard of graded scans holds one patient's, so that cross-validation can deal them out anew.
+    """
+
+    draw: Callable[[np.random.Generator], Iterable[Example]]
+    draws: range
+    patient: str | None = None
 
 
 @dataclass(frozen=True)
@@ -24,17 +36,22 @@ class ExampleSet:
 
     Attributes:
         name: such as `cubes-train`; the start of its shards' names.
-        draw: makes some examples from a random generator. It is called `draws` times.
         people: whose scans it draws on.
     """
 
     name: str
-    draw: Callable[[np.random.Generator], Iterable[Example]]
-    draws: int
+    shards: list[Shard]
     people: list[str]
 
 
-def write_records(out: Path, card: ModelCard, sets: Sequence[ExampleSet], *, seed: int) -> None:
+def write_records(
+    out: Path,
+    card: ModelCard,
+    sets: Sequence[ExampleSet],
+    *,
+    seed: int,
+    sides: Mapping[str, str] | None = None,
+) -> None:
     """Write every set, on all cores. The same seed gives the same bytes on any number of them."""
     with new_folder(out) as folder:
         description = {
@@ -42,68 +59,61 @@ def write_records(out: Path, card: ModelCard, sets: Sequence[ExampleSet], *, see
             for index, examples in enumerate(sets)
         }
         card.save(folder)
-        write_json(folder / DESCRIPTION_FILE, {"seed": seed, "sets": description})
+        if sides:
+            write_splits(folder, sides)
+        write_json(folder / DESCRIPTION_FILE, {"seed": seed, "sets": description, "sides": sides})
 
 
-def read_description(records: Path) -> dict:
-    if not (records / DESCRIPTION_FILE).is_file():
-        raise RetinaError(f"{records}: holds no records; write them first, with data_prep/")
-    return read_json(records / DESCRIPTION_FILE)
-
-
-def read_examples(records: Path, name: str, *, seed: int | None = None) -> tf.data.Dataset:
-    """One set: once in order, or, given a seed, for ever with its shards mixed."""
-    described = read_description(records)["sets"][name]
-    paths = [records / shard for shard in described["shards"]]
-    for path in paths:
-        if not path.is_file():
-            raise RetinaError(f"{path}: missing; write the records again")
-    shards = tf.data.Dataset.from_tensor_slices([str(path) for path in paths])
-    if seed is not None:
-        shards = shards.shuffle(len(paths), seed=seed).repeat()
-    features = described["features"]
-
-    def parse(serialised: tf.Tensor) -> dict[str, tf.Tensor]:
-        spec = {key: tf.io.FixedLenFeature([], tf.string) for key in features}
-        return {
-            key: tf.ensure_shape(
-                tf.io.parse_tensor(value, features[key]["dtype"]), features[key]["shape"]
-            )
-            for key, value in tf.io.parse_single_example(serialised, spec).items()
-        }
-
-    return shards.interleave(tf.data.TFRecordDataset, cycle_length=8).map(parse)
-
-
-def _write_set(folder: Path, examples: ExampleSet, seed: tuple[int, int]) -> dict:
-    starts = range(0, examples.draws, _DRAWS_PER_SHARD)
-    shards = [f"{examples.name}-{i:05d}-of-{len(starts):05d}.tfrecord" for i in range(len(starts))]
-    jobs = (
-        joblib.delayed(_write_shard)(
-            folder / shard, examples, range(start, examples.draws)[:_DRAWS_PER_SHARD], seed
-        )
-        for shard, start in zip(shards, starts, strict=True)
-    )
-    parallel = joblib.Parallel(n_jobs=-1 if len(shards) > 1 else 1, return_as="generator")
-    written = list(tqdm(parallel(jobs), examples.name, len(shards), unit="shard", disable=None))
+def common_features(features: Iterable[dict]) -> dict:
+    """Each feature's type and shape, with None for a side that varies."""
+    first, *others = features
     return {
-        "examples": sum(count for count, _ in written),
-        "features": written[0][1],
-        "people": examples.people,
-        "shards": shards,
+        key: {
+            "dtype": feature["dtype"],
+            "shape": [
+                side if all(other[key]["shape"][axis] == side for other in others) else None
+                for axis, side in enumerate(feature["shape"])
+            ],
+        }
+        for key, feature in first.items()
     }
 
 
-def _write_shard(
-    path: Path, examples: ExampleSet, draws: range, seed: tuple[int, int]
-) -> tuple[int, dict]:
-    count = 0
+def label_cells(shapes: Mapping[str, Sequence[int]]) -> int:
+    """An example's size: its A-scans, or its pixels."""
+    return math.prod(shapes["mask" if "mask" in shapes else "labels"][:2])
+
+
+def _write_set(folder: Path, examples: ExampleSet, seed: tuple[int, int]) -> dict:
+    count = len(examples.shards)
+    names = [f"{examples.name}-{index:05d}-of-{count:05d}.tfrecord" for index in range(count)]
+    jobs = (
+        joblib.delayed(_write_shard)(folder / name, shard, seed)
+        for name, shard in zip(names, examples.shards, strict=True)
+    )
+    parallel = joblib.Parallel(n_jobs=-1 if count > 1 else 1, return_as="generator")
+    written = list(tqdm(parallel(jobs), examples.name, count, unit="shard", disable=None))
+    return {
+        "examples": sum(content["examples"] for content, _ in written),
+        "features": common_features(features for _, features in written),
+        "people": examples.people,
+        "shards": names,
+        "contents": [content for content, _ in written],
+    }
+
+
+def _write_shard(path: Path, shard: Shard, seed: tuple[int, int]) -> tuple[dict, dict]:
+    features, cells = [], 0
     with tf.io.TFRecordWriter(str(path)) as writer:
-        for draw in draws:
-            for example in examples.draw(np.random.default_rng((*seed, draw))):
+        for draw in shard.draws:
+            for example in shard.draw(np.random.default_rng((*seed, draw))):
                 writer.write(_serialise(example))
-                count += 1
-    return count, {key: {"dtype": v.dtype.name, "shape": v.shape} for key, v in example.items()}
+                features.append(
+                    {key: {"dtype": v.dtype.name, "shape": v.shape} for key, v in example.items()}
+                )
+                cells += label_cells({key: value.shape for key, value in example.items()})
+    content = {"patient": shard.patient, "examples": len(features), "cells": cells}
+    return content, common_features(features)
 
 
 def _serialise(example: Example) -> bytes:

@@ -1,17 +1,15 @@
 """Records of simulated lesions, for each task."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from tf_retina.card import ModelCard
 from tf_retina.errors import RetinaError, naming
 from tf_retina.io.images import list_files
-from tf_retina.prepare import bands, fundus, layers
+from tf_retina.records.options import RecordOptions
 from tf_retina.records.people import people_in, split_by_person
-from tf_retina.records.shards import Example, ExampleSet, write_records
+from tf_retina.records.shards import Example, ExampleSet, Shard, write_records
 from tf_retina.simulate.ez_examples import simulate_cubes
 from tf_retina.simulate.fields import Rng
 from tf_retina.simulate.fleck_examples import simulate_overviews, simulate_patches
@@ -20,61 +18,40 @@ from tf_retina.simulate.vessels import read_vessels
 
 Simulator = Callable[[Rng, Sequence[Any]], Iterator[Example]]
 
-
-@dataclass(frozen=True)
-class RecordOptions:
-    """See the flags of `tf-retina ez_records` and `fleck_records`."""
-
-    out: Path
-    simulate: int
-    backgrounds: Path | None = None
-    credit: str = ""
-    held_out_people: int = 10
-    seed: int = 0
+_DRAWS_PER_SHARD = 100
 
 
-def write_ez_records(options: RecordOptions) -> None:
-    """Cubes of bands. The CPN gets people of its own, whom the heads have not seen."""
+def write_ez_records(count: int, options: RecordOptions) -> None:
+    """The CPN gets people of its own, whom the heads have not seen."""
     paths = _background_paths(options.backgrounds)
     train, combine, validation = split_by_person(paths, [options.held_out_people] * 2)
-    cubes = partial(_example_set, simulate_cubes, read_oct_background)
-    card = ModelCard(
-        task="ez",
-        modality="OCT",
-        channels=1,
-        preparation=bands.PREPARATION,
-        working_scale_um={"depth": layers.DEPTH_UM, "ascan": layers.ASCAN_UM},
-        trained_on=_trained_on("EZ loss", "real healthy B-scans and drawn ones", "B-scans", paths),
-        sources=[options.credit] if options.credit else [],
+    card = options.ez_card(
+        _trained_on("EZ loss", "real healthy B-scans and drawn ones", "B-scans", paths)
     )
+    simulator = partial(simulate_cubes, preparation=card.preparation, bscans=options.cube_bscans)
+    cubes = partial(_example_set, simulator, read_oct_background)
     sets = [
-        cubes("cubes-train", train, options.simulate),
-        cubes("cubes-combine", combine, options.simulate // 5),
-        cubes("cubes-validation", validation, options.simulate // 25),
+        cubes("cubes-train", train, count),
+        cubes("cubes-combine", combine, count // 5),
+        cubes("cubes-validation", validation, count // 25),
     ]
     write_records(options.out, card, sets, seed=options.seed)
 
 
-def write_fleck_records(options: RecordOptions) -> None:
+def write_fleck_records(count: int, options: RecordOptions) -> None:
     """Patches for the fleck network, and coarse whole images for the landmark network."""
     paths = _background_paths(options.backgrounds and options.backgrounds / "images")
     train, validation = split_by_person(paths, [options.held_out_people])
     patches = partial(_example_set, simulate_patches, read_vessels)
     overviews = partial(_example_set, simulate_overviews, read_vessels)
-    card = ModelCard(
-        task="flecks",
-        modality="autofluorescence",
-        channels=1,
-        preparation=fundus.PREPARATION,
-        working_scale_um={"flecks": fundus.FLECK_UM, "landmarks": fundus.LANDMARK_UM},
-        trained_on=_trained_on("flecks", "drawn images with real vessels", "images", paths),
-        sources=[options.credit] if options.credit else [],
+    card = options.fleck_card(
+        _trained_on("flecks", "drawn images with real vessels", "images", paths)
     )
     sets = [
-        patches("patches-train", train, options.simulate),
-        patches("patches-validation", validation, options.simulate // 30),
-        overviews("overviews-train", train, 3 * options.simulate),
-        overviews("overviews-validation", validation, options.simulate // 10),
+        patches("patches-train", train, count),
+        patches("patches-validation", validation, count // 30),
+        overviews("overviews-train", train, 3 * count),
+        overviews("overviews-validation", validation, count // 10),
     ]
     write_records(options.out, card, sets, seed=options.seed)
 
@@ -97,9 +74,10 @@ def _background_paths(folder: Path | None) -> list[Path]:
 def _example_set(
     simulator: Simulator, reader: Callable, name: str, paths: tuple[Path, ...], draws: int
 ) -> ExampleSet:
-    return ExampleSet(
-        name, partial(_draw, simulator, reader, paths), max(draws, 2), people_in(paths)
-    )
+    draw, numbers = partial(_draw, simulator, reader, paths), range(max(draws, 2))
+    starts = numbers[::_DRAWS_PER_SHARD]
+    shards = [Shard(draw, numbers[start : start + _DRAWS_PER_SHARD]) for start in starts]
+    return ExampleSet(name, shards, people_in(paths))
 
 
 def _draw(

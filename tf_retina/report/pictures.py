@@ -48,7 +48,7 @@ def fundus_pictures(image: FundusImage, prepared: PreparedFundus, mask: np.ndarr
     height_um, width_um = (side * image.um_per_px for side in mask.shape)
     shape = tuple(max(1, round(side * _FUNDUS_PX / max(mask.shape))) for side in mask.shape)
     # Nothing outside the field is shown, so no text that was written there can be.
-    picture = resize(prepared.fine[..., 1] * prepared.imaged, shape)
+    picture = resize(prepared.plain * prepared.imaged, shape)
     files = {PICTURE_FILE: _jpeg(picture), OVERLAY_FILE: _overlay(mask, shape, filled=False)}
     fovea_um = image.fovea_px and (
         (image.fovea_px[0] + 0.5) * image.um_per_px,

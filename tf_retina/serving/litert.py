@@ -1,33 +1,41 @@
 """Export a run as a model folder: LiteRT files to run, Keras weights to train on, and the card."""
 
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 import keras
 import tensorflow as tf
 
-from tf_retina.errors import naming
-from tf_retina.models.networks import weights_file, with_probabilities
-from tf_retina.predict.model import litert_file
+from tf_retina.card import ModelCard
+from tf_retina.errors import RetinaError, naming
+from tf_retina.models.networks import input_shape, load_parts, predictor, weights_file
+from tf_retina.predict.litert import litert_file
+from tf_retina.predict.model import load_card
 from tf_retina.storage import new_folder
-from tf_retina.training.runs import load_run
+
+# The others need operations that LiteRT lacks, such as RoIAlign and resizing to any size.
+_CONVERTIBLE = ("compact", "resnet_unet")
 
 
 def export_litert(run: Path, out: Path) -> None:
-    card, networks = load_run(run)
+    card = load_card(run)
+    if card.architecture not in _CONVERTIBLE:
+        raise RetinaError(f"{run}: LiteRT cannot run {card.architecture}; give --model the run")
+    parts = load_parts(run, card)
     with new_folder(out) as folder, naming(out):
-        for name, network in networks.items():
-            (folder / litert_file(name)).write_bytes(_convert(with_probabilities(network)))
-            network.save_weights(folder / weights_file(name))
+        for name, part in parts.items():
+            (folder / litert_file(name)).write_bytes(_convert(name, card, parts))
+            part.save_weights(folder / weights_file(name))
         card.save(folder)
 
 
-def _convert(network: keras.Model) -> bytes:
+def _convert(network: str, card: ModelCard, parts: Mapping[str, keras.Model]) -> bytes:
     """One example of any size at a time, in built-in operations only."""
     archive = keras.export.ExportArchive()
-    archive.track(network)
-    signature = [tf.TensorSpec((1, *network.input_shape[1:]), tf.float32, name="prepared")]
-    archive.add_endpoint("serve", lambda prepared: network(prepared, training=False), signature)
+    archive.track(parts[network])
+    spec = tf.TensorSpec((1, *input_shape(network, card)), tf.float32, name="prepared")
+    archive.add_endpoint("serve", predictor(network, card, parts), [spec])
     with tempfile.TemporaryDirectory() as saved_model:
         archive.write_out(saved_model, verbose=False)
         return tf.lite.TFLiteConverter.from_saved_model(saved_model, ["serve"]).convert()

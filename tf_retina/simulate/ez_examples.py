@@ -1,10 +1,11 @@
-"""Simulated training examples for the EZ networks: small cubes of bands with their masks."""
+"""Simulated training examples for the EZ networks: small cubes with their masks."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tf_retina.prepare.bands import prepare_bands
+from tf_retina.prepare.bands import PREPARATION, prepare_bands
+from tf_retina.prepare.cubes import cube_example
 from tf_retina.prepare.layers import ASCAN_UM
 from tf_retina.scans import NOT_GRADABLE
 from tf_retina.simulate.ez_anatomy import DISC_UM
@@ -20,7 +21,11 @@ _TOO_HIGH_ROWS, _TOO_LOW_ROWS = 9, 16
 
 
 def simulate_cubes(
-    rng: Rng, backgrounds: Sequence[OctBackground]
+    rng: Rng,
+    backgrounds: Sequence[OctBackground],
+    *,
+    preparation: str = PREPARATION,
+    bscans: int = 12,
 ) -> Iterator[dict[str, np.ndarray]]:
     """A 3 mm wide window on one eye, prepared exactly as a real volume is."""
     real = backgrounds and not chance(rng, _DRAWN_SHARE)
@@ -29,14 +34,12 @@ def simulate_cubes(
         centre_um = DISC_UM[0] + rng.normal(0, 600), DISC_UM[1] - rng.uniform(300, 1900)
     else:
         centre_um = rng.normal(0, 1000), rng.uniform(-2800, 1200)
-    raster = Raster(12, 256, log_uniform(rng, 28, 260), ASCAN_UM, centre_um)
+    raster = Raster(bscans, 256, log_uniform(rng, 28, 260), ASCAN_UM, centre_um)
     pattern = str(rng.choice(PATTERNS, p=_PATTERN_SHARES))
-    simulated = simulate_volume(rng, background, raster, pattern, depth=256)
+    depth = 256 if preparation == PREPARATION else 496
+    simulated = simulate_volume(rng, background, raster, pattern, depth=depth)
     bands = prepare_bands(simulated.volume)
     too_high = simulated.rpe - bands.rpe > _TOO_HIGH_ROWS + 1.2 * simulated.drusen_rows
     off_track = too_high | (bands.rpe - simulated.rpe > _TOO_LOW_ROWS)
-    yield {
-        "bands": bands.pixels,
-        "mask": np.where(off_track, np.uint8(NOT_GRADABLE), simulated.mask),
-        "bscan_um": np.array(raster.bscan_um, np.float32),
-    }
+    mask = np.where(off_track, np.uint8(NOT_GRADABLE), simulated.mask)
+    yield cube_example(bands, preparation, mask, simulated.lines, raster.bscan_um)

@@ -1,5 +1,7 @@
 """Reshape a healthy, flattened B-scan to a simulated anatomy, keeping its own speckle."""
 
+from typing import Any
+
 import numpy as np
 
 from tf_retina.prepare.filters import blur, sample_rows
@@ -102,14 +104,19 @@ def _level(pixels: np.ndarray) -> np.ndarray:
     return blur(pixels, 0, 3)
 
 
-def _move_layers(
-    pixels: np.ndarray, background: OctBackground, eye: Anatomy
-) -> tuple[np.ndarray, np.ndarray]:
-    """Give each layer its new thickness. Returns the pixels and the height of the surface."""
+def line_heights(background: OctBackground, eye: Anatomy) -> np.ndarray:
+    """(line, ascan): where `render_tissue` puts each of LAYER_LINES, lost or not."""
+    thicknesses = [np.maximum(rows * scale, 0.05) for rows, scale in _layers(background, eye)]
+    rpe, _, ez, elm, opl, _, _, surface = eye.drusen_rows + np.cumsum(thicknesses, axis=0)
+    return np.stack([surface + eye.nerve_fibre_rows, opl, elm, ez, rpe, np.zeros_like(rpe)])
+
+
+def _layers(background: OctBackground, eye: Anatomy) -> tuple[tuple[Any, np.ndarray], ...]:
+    """From the RPE inward, each layer's healthy thickness in rows and the share that is left."""
     segments = np.maximum(background.ez - _EZ_HALF - _RPE_TOP, 0.5)
     elm_top = _RPE_TOP + segments + 2 * _EZ_HALF + _INNER_SEGMENTS
     inner = background.ilm - background.opl
-    layers = (
+    return (
         (_RPE_TOP, eye.rpe_scale),
         (segments, 1 - eye.ez_sunk),
         (2 * _EZ_HALF, eye.ez_scale),
@@ -119,9 +126,15 @@ def _move_layers(
         (0.2 * inner, eye.inner_nuclear_scale),
         (0.65 * inner, eye.inner_retina_scale),
     )
+
+
+def _move_layers(
+    pixels: np.ndarray, background: OctBackground, eye: Anatomy
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give each layer its new thickness. Returns the pixels and the height of the surface."""
     bottom = eye.drusen_rows.copy()
     source = np.minimum(HEIGHTS, 0) + np.zeros_like(bottom)
-    for thickness, scale in layers:
+    for thickness, scale in _layers(background, eye):
         new_thickness = np.maximum(thickness * scale, 0.05)
         source += thickness * np.clip((HEIGHTS - bottom) / new_thickness, 0, 1)
         bottom += new_thickness

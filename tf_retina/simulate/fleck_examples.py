@@ -16,7 +16,7 @@ from tf_retina.simulate.fundus_view import View
 from tf_retina.simulate.vessels import Vessels
 
 _PATCH_PX = 160
-_FOVEA_SIGMA_UM = 300
+FOVEA_SIGMA_UM = 300
 
 
 def simulate_patches(rng: Rng, backgrounds: Sequence[Vessels]) -> Iterator[dict[str, np.ndarray]]:
@@ -52,7 +52,7 @@ def simulate_overviews(rng: Rng, backgrounds: Sequence[Vessels]) -> Iterator[dic
     if chance(rng, 0.03):
         simulated = _without_retina(rng, simulated, view)
     pixels = prepare_fundus(simulated.image).coarse
-    fovea = bell(view.distance_um(FOVEA_UM), 0, _FOVEA_SIGMA_UM) * ~simulated.ungradable
+    fovea = bell(view.distance_um(FOVEA_UM), 0, FOVEA_SIGMA_UM) * ~simulated.ungradable
     maps = np.stack([fovea, ~simulated.ungradable, simulated.atrophy], axis=-1, dtype=np.float32)
     labels = resize(np.round(255 * maps).astype(np.uint8), pixels.shape)
     yield {

@@ -9,19 +9,23 @@ from tf_retina.prepare.layers import DEPTH_UM
 from tf_retina.scans import LESION, NOT_GRADABLE, Sources, Volume
 from tf_retina.simulate.ez_anatomy import draw_anatomy
 from tf_retina.simulate.ez_maps import Raster
-from tf_retina.simulate.ez_tissue import render_tissue
+from tf_retina.simulate.ez_tissue import line_heights, render_tissue
 from tf_retina.simulate.fields import Rng, chance, log_uniform, ramp, smooth_noise
 from tf_retina.simulate.oct_backgrounds import HEIGHTS, ROWS_ABOVE, OctBackground
 
 
 @dataclass(frozen=True)
 class SimulatedVolume:
-    """A right eye, with (bscan, ascan) maps: `rpe` is its row, before drusen lift it."""
+    """A right eye, with (bscan, ascan) maps: `rpe` is its row, before drusen lift it.
+
+    `lines` is (bscan, line, ascan): the rows of LAYER_LINES.
+    """
 
     volume: Volume
     mask: np.ndarray
     rpe: np.ndarray
     drusen_rows: np.ndarray
+    lines: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -67,9 +71,11 @@ def simulate_volume(
     fault_rate = rng.choice([0, 0.03, 0.3], p=[0.6, 0.34, 0.06]) * faults
     margin = int(log_uniform(rng, 1, 60)) * chance(rng, 0.3) * faults
     bscans = np.empty((raster.bscans, depth, raster.ascans), np.uint8)
+    lines = []
     for index, start in enumerate(starts):
-        healthy = background.columns(start + np.arange(raster.ascans))
-        tissue = render_tissue(rng, healthy, anatomy.bscan(index)) * gain[index].astype(np.float32)
+        healthy, eye = background.columns(start + np.arange(raster.ascans)), anatomy.bscan(index)
+        tissue = render_tissue(rng, healthy, eye) * gain[index].astype(np.float32)
+        lines.append(rpe[index] - line_heights(healthy, eye) * scanner.depth_scale)
         if chance(rng, fault_rate):
             tissue = tissue[::-1] if chance(rng, 0.5) else tissue * float(rng.uniform(0, 0.08))
             mask[index] = NOT_GRADABLE
@@ -95,7 +101,7 @@ def simulate_volume(
         fovea_px=fovea_px,
         sources=Sources("simulated", "simulated", "simulated", "simulated"),
     )
-    return SimulatedVolume(volume, mask, rpe, anatomy.drusen_rows)
+    return SimulatedVolume(volume, mask, rpe, anatomy.drusen_rows, np.stack(lines))
 
 
 def _curve(rng: Rng, raster: Raster, depth: int) -> np.ndarray:

@@ -1,128 +1,203 @@
 """What the EZ networks learn from: B-scans, vertical scans and projections of the same cubes."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
+from dataclasses import dataclass
+from functools import cache, partial
 
 import keras
 import numpy as np
 import tensorflow as tf
+from tqdm import tqdm
 
-from tf_retina.models.networks import with_probabilities
-from tf_retina.predict.ez import LOST, PRESENT, UNGRADABLE, project
-from tf_retina.prepare.bands import ASCANS_PER_VERTICAL, PREPARATION, vertical_scans
-from tf_retina.records.shards import read_examples
-from tf_retina.scans import LESION, NOT_GRADABLE
-from tf_retina.training.loop import Lesson, tint
-from tf_retina.training.runs import TrainOptions, train_run
+from tf_retina.card import ModelCard
+from tf_retina.models.networks import DETECTOR, HEADS, input_shape, predictor
+from tf_retina.models.replicas import batch_mean
+from tf_retina.predict.ez import ANSWERS, LOST, PRESENT, UNGRADABLE, project, window_px
+from tf_retina.predict.saved_model import in_chunks
+from tf_retina.records.reading import Records
+from tf_retina.records.shards import Example
+from tf_retina.simulate.fields import Rng, chance
+from tf_retina.training import ez_scans
+from tf_retina.training.ez_targets import instances, possible_layers
+from tf_retina.training.lessons import Batch, Judgement, Lesson, floats, map_numpy, shuffled
+from tf_retina.training.options import TrainOptions
+from tf_retina.training.plan import teachable
 
-Cube = dict[str, tf.Tensor]
-Pair = tuple[tf.Tensor, tf.Tensor]
-
-# Vertical scans in the records are short and their neighbours alike, so a batch takes more of
-# them, from further apart.
+# The compact head's vertical scans are short, so a batch takes more of them.
 _VERTICAL_BATCH_FACTOR = 8
-_VERTICAL_STRIDE = 4
+# The part of a projection that the CPN learns from at a time: (bscan, ascan).
+_MAP_SHAPE = 12, 256
 
 
-def train_ez(options: TrainOptions) -> None:
-    train_run("ez", PREPARATION, _lesson, options)
+def ez_lesson(
+    part: str,
+    parts: Mapping[str, keras.Model],
+    card: ModelCard,
+    records: Records,
+    options: TrainOptions,
+) -> Lesson:
+    if part == "cpn":
+        return _projection_lesson(parts, card, records, options)
+    if part != DETECTOR:
+        return _head_lesson(part, parts, card, records, options)
+    taught = [head for head in HEADS if head in teachable(records, options)]
+    return _together({head: _head_lesson(head, parts, card, records, options) for head in taught})
 
 
-def _lesson(name: str, options: TrainOptions, trained: Mapping[str, keras.Model]) -> Lesson:
-    if name == "cpn":
-        return _projection_lesson(options, trained)
-    if name == "horizontal":
-        return _head_lesson(options, _horizontal_scans, options.batch_size)
-    return _head_lesson(options, _vertical_scans, options.batch_size * _VERTICAL_BATCH_FACTOR)
+def _head_lesson(
+    head: str,
+    parts: Mapping[str, keras.Model],
+    card: ModelCard,
+    records: Records,
+    options: TrainOptions,
+) -> Lesson:
+    network, predict = parts.get(DETECTOR) or parts[head], predictor(head, card, parts)
+    short = head == "vertical" and card.architecture == "compact"
+    batch_size = options.batch_size * (_VERTICAL_BATCH_FACTOR if short else 1)
 
+    def augment(rng: Rng, scan: Example) -> Example:
+        scan = ez_scans.augment_scan(options.gain_jitter, rng, scan)
+        if card.architecture == "mask_rcnn":
+            return {
+                "pixels": scan["pixels"],
+                "seed": rng.integers(2**31, size=2),
+                **instances(scan),
+            }
+        if card.architecture == "deeplab":
+            return {"pixels": scan["pixels"], "possible": possible_layers(scan)}
+        return scan
 
-def _head_lesson(options: TrainOptions, scans: Callable[[Cube], Pair], batch_size: int) -> Lesson:
-    def train(seed: int) -> tf.data.Dataset:
-        cubes = read_examples(options.records, "cubes-train", seed=seed)
-        examples = cubes.map(scans).unbatch().shuffle(200 * batch_size, seed=seed)
-        return examples.batch(batch_size).map(_augment)
+    def losses(batch: Batch) -> dict[str, tf.Tensor]:
+        pixels = batch["pixels"][..., None]
+        if card.architecture == "mask_rcnn":
+            return network.losses_on(head, pixels, batch)
+        logits = floats(network(pixels, training=True))
+        if card.architecture == "deeplab":
+            possible = tf.reduce_logsumexp(tf.where(batch["possible"], logits, -1e4), axis=-1)
+            return {"loss": batch_mean(tf.reduce_logsumexp(logits, axis=-1) - possible)}
+        return {"loss": _cross_entropy(batch["answers"], logits)}
 
-    validation = read_examples(options.records, "cubes-validation").map(scans).unbatch()
+    def judge(batch: Batch) -> Judgement:
+        answers = predict(floats(batch["pixels"])[..., None])
+        return _judge(batch["answers"][:, None], answers[:, None], batch["pixels"])
+
     return Lesson(
-        train,
-        validation.batch(4 * batch_size).map(lambda bands, labels: (_floats(bands), labels)),
-        _loss,
-        _lesions,
-        lambda bands, true, found: tint(bands[..., 0], true[:, None], found[:, None]),
+        partial(ez_scans.training_scans, records, card, head),
+        augment,
+        batch_size,
+        records.cells("cubes-train") / window_px(card, "horizontal"),
+        losses,
+        ez_scans.validation_scans(records, card, head).batch(2 * batch_size),
+        judge,
     )
 
 
-def _projection_lesson(options: TrainOptions, trained: Mapping[str, keras.Model]) -> Lesson:
-    """The heads are frozen, so each cube is projected once and kept."""
-    heads = {name: tf.function(with_probabilities(network)) for name, network in trained.items()}
+def _together(lessons: Mapping[str, Lesson]) -> Lesson:
+    """Each step takes a batch for each head. The horizontal one's validation picks the weights."""
 
-    def stack(bands: np.ndarray, bscan_um: float) -> np.ndarray:
-        return project(lambda name, x: heads[name](np.float32(x)).numpy(), bands).stacked(bscan_um)
+    def joined(by_head: Mapping[str, Mapping]) -> dict:
+        return {f"{head}/{key}": v for head, values in by_head.items() for key, v in values.items()}
 
-    def projections(cube: Cube) -> Pair:
-        stacked = tf.numpy_function(stack, [cube["bands"], cube["bscan_um"]], tf.float32)
-        return tf.ensure_shape(stacked, [*cube["mask"].shape, None]), _answers(cube["mask"])
+    def own(head: str, values: Mapping) -> dict:
+        return {k.partition("/")[2]: v for k, v in values.items() if k.startswith(f"{head}/")}
 
-    def projected(split: str) -> tf.data.Dataset:
-        return read_examples(options.records, f"cubes-{split}").map(projections).cache()
-
-    def train(seed: int) -> tf.data.Dataset:
-        cubes = projected("combine").repeat().shuffle(256, seed=seed)
-        return (
-            cubes.map(partial(_flip, axis=0)).map(partial(_flip, axis=1)).batch(options.batch_size)
+    def examples(seed: int) -> tf.data.Dataset:
+        return tf.data.Dataset.zip({h: one.examples(seed) for h, one in lessons.items()}).map(
+            joined
         )
 
+    first = lessons["horizontal"]
     return Lesson(
-        train,
-        projected("validation").batch(options.batch_size),
-        _loss,
-        _lesions,
-        lambda stacked, true, found: tint(255 * tf.exp(stacked[..., LOST]), true, found),
+        examples,
+        lambda rng, x: joined({h: one.augment(rng, own(h, x)) for h, one in lessons.items()}),
+        first.batch_size,
+        first.examples_per_epoch,
+        lambda batch: joined({h: one.losses(own(h, batch)) for h, one in lessons.items()}),
+        first.validation,
+        first.judge,
     )
 
 
-def _horizontal_scans(cube: Cube) -> Pair:
-    return cube["bands"][..., None], _answers(cube["mask"])
+@dataclass
+class _Heads:
+    """The trained heads, as a `Model`."""
+
+    card: ModelCard
+    functions: dict[str, Callable]
+    sha256: str = ""
+
+    def run(self, name: str, batch: np.ndarray) -> np.ndarray:
+        return in_chunks(self.functions[name], batch)
 
 
-def _vertical_scans(cube: Cube) -> Pair:
-    bscans, depth, ascans = cube["bands"].shape
-    scans = tf.numpy_function(vertical_scans, [cube["bands"]], tf.uint8, stateful=False)
-    scans = tf.ensure_shape(scans, [ascans // ASCANS_PER_VERTICAL, depth, bscans])
-    labels = tf.transpose(_answers(cube["mask"])[:, ::ASCANS_PER_VERTICAL])
-    return scans[::_VERTICAL_STRIDE, ..., None], labels[::_VERTICAL_STRIDE]
+def _projection_lesson(
+    parts: Mapping[str, keras.Model], card: ModelCard, records: Records, options: TrainOptions
+) -> Lesson:
+    """The heads are frozen, so each cube is projected once and kept."""
+    specs = {head: [tf.TensorSpec((None, *input_shape(head, card)))] for head in HEADS}
+    heads = _Heads(card, {h: tf.function(predictor(h, card, parts), specs[h]) for h in HEADS})
+    network, predict = parts["cpn"], predictor("cpn", card, parts)
+
+    @cache
+    def projected(split: str) -> tf.data.Dataset:
+        cubes = ez_scans.combinable(records.read(f"cubes-{split}"))
+        if options.cpn_cubes:
+            cubes = cubes.take(options.cpn_cubes if split == "combine" else options.cpn_cubes // 3)
+        maps = [
+            {
+                "stacked": project(heads, c["bands"], c["bscan_um"]).stacked(c["bscan_um"]),
+                "answers": ez_scans.to_answers(c["mask"]),
+            }
+            for c in tqdm(cubes.as_numpy_iterator(), "projecting", unit="cube", disable=None)
+        ]
+        spec = {
+            key: tf.TensorSpec((None, None, *value.shape[2:]), value.dtype)
+            for key, value in maps[0].items()
+        }
+        return tf.data.Dataset.from_generator(lambda: iter(maps), output_signature=spec)
+
+    def examples(seed: int) -> tf.data.Dataset:
+        def cut(number: int, whole: Example) -> Example:
+            return _map_window(np.random.default_rng((seed, number)), whole)
+
+        windows = map_numpy(projected("combine").repeat().enumerate(), cut, fixed_from_axis=0)
+        return shuffled(windows, seed, at_most=256)
+
+    def losses(batch: Batch) -> dict[str, tf.Tensor]:
+        outputs = floats(network(batch["stacked"], training=True))
+        if card.architecture == "compact":
+            return {"loss": _cross_entropy(batch["answers"], outputs)}
+        return {"loss": batch_mean(tf.square(outputs - tf.one_hot(batch["answers"], ANSWERS)))}
+
+    def judge(batch: Batch) -> Judgement:
+        horizontal = 255 * tf.exp(batch["stacked"][..., LOST])
+        return _judge(batch["answers"], predict(batch["stacked"]), horizontal)
+
+    per_epoch = records.cells("cubes-combine") / np.prod(_MAP_SHAPE)
+    validation = projected("validation").batch(1)
+    return Lesson(examples, _flip, options.batch_size, float(per_epoch), losses, validation, judge)
 
 
-def _answers(mask: tf.Tensor) -> tf.Tensor:
-    return tf.where(mask == LESION, LOST, tf.where(mask == NOT_GRADABLE, UNGRADABLE, PRESENT))
+def _map_window(rng: Rng, whole: Example) -> Example:
+    for axis, side in enumerate(_MAP_SHAPE):
+        places = ez_scans.window_places(rng, whole["answers"].shape[axis], side, 1)[0]
+        whole = {key: value.take(places, axis) for key, value in whole.items()}
+    return whole
 
 
-def _floats(pixels: tf.Tensor) -> tf.Tensor:
-    return tf.cast(pixels, tf.float32)
+def _flip(rng: Rng, example: Example) -> Example:
+    axes = tuple(axis for axis in (0, 1) if chance(rng, 0.5))
+    return {key: np.flip(value, axes) for key, value in example.items()}
 
 
-def _flip(inputs: tf.Tensor, labels: tf.Tensor, *, axis: int) -> Pair:
-    if tf.random.uniform([]) < 0.5:
-        inputs, labels = tf.reverse(inputs, [axis]), tf.reverse(labels, [axis])
-    return inputs, labels
+def _cross_entropy(answers: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
+    return batch_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(answers, logits))
 
 
-def _augment(bands: tf.Tensor, labels: tf.Tensor) -> Pair:
-    """Mirror half of a batch, shift it in depth, and change each band's gain and gamma."""
-    each = [tf.shape(bands)[0], 1, 1, 1]
-    mirrored = tf.random.uniform(each) < 0.5
-    bands = tf.where(mirrored, bands[:, :, ::-1], bands)
-    labels = tf.where(mirrored[..., 0, 0], labels[:, ::-1], labels)
-    depth = bands.shape[1]
-    rows = tf.range(depth) + tf.random.uniform([], -1, 2, tf.int32)
-    bands = _floats(tf.gather(bands, tf.clip_by_value(rows, 0, depth - 1), axis=1))
-    bands = (bands / 190) ** tf.random.uniform(each, 0.85, 1.2) * tf.random.uniform(each, 165, 210)
-    return tf.minimum(bands, 255), labels
-
-
-def _loss(labels: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
-    return tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits))
-
-
-def _lesions(labels: tf.Tensor, logits: tf.Tensor) -> Pair:
-    return labels == LOST, tf.argmax(logits, axis=-1) == LOST
+def _judge(true: tf.Tensor, answers: tf.Tensor, grey: tf.Tensor) -> Judgement:
+    """Any architecture's projection, by its cross-entropy. Loss is decided as `to_mask` does."""
+    right = tf.reduce_sum(answers * tf.one_hot(true, ANSWERS), axis=-1)
+    lost = tf.math.divide_no_nan(answers[..., LOST], answers[..., LOST] + answers[..., PRESENT])
+    counted = (answers[..., UNGRADABLE] < 0.5) & (true != UNGRADABLE)
+    loss = -tf.reduce_mean(tf.math.log(tf.maximum(right, 1e-3)))
+    return Judgement(loss, true == LOST, tf.where(counted, lost, 0.0), grey)

@@ -1,7 +1,9 @@
-"""Train one network: checkpoints, resuming, validation and TensorBoard."""
+"""Train one network through one stage: checkpoints, resuming, validation and TensorBoard."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import keras
@@ -10,111 +12,159 @@ import tensorflow as tf
 from tqdm import tqdm
 
 from tf_retina.errors import RetinaError
-from tf_retina.models.networks import weights_file
+from tf_retina.measure.scores import Tally
+from tf_retina.models.networks import load_weights, weights_file
 from tf_retina.storage import read_json, replacing, write_json
-
-_VALIDATIONS = 12
-
-
-@dataclass(frozen=True)
-class Lesson:
-    """What a network learns from.
-
-    Attributes:
-        train: endless (inputs, labels) batches, from a seed.
-        validation: the same, once.
-        loss: of (labels, logits).
-        lesions: (labels, logits) to the true and the found lesion, as booleans.
-        overlay: (inputs, true, found) to RGB pictures for TensorBoard.
-    """
-
-    train: Callable[[int], tf.data.Dataset]
-    validation: tf.data.Dataset
-    loss: Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
-    lesions: Callable[[tf.Tensor, tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
-    overlay: Callable[[tf.Tensor, tf.Tensor, tf.Tensor], tf.Tensor]
+from tf_retina.training.cluster import Cluster
+from tf_retina.training.lessons import Batch, Judgement, Lesson
+from tf_retina.training.optimizers import Stage, build_optimizer, rate_schedule
+from tf_retina.training.options import TrainOptions
 
 
-def train_network(
-    network: keras.Model, lesson: Lesson, run: Path, *, steps: int, learning_rate: float, seed: int
-) -> dict[str, float]:
-    """Train from the last checkpoint in `run`, if any.
-
-    Leaves the weights with the lowest validation loss in `network` and in `run`.
-
-    Returns:
-        Their validation scores.
-    """
-    warm_up = max(1, steps // 25)
-    schedule = keras.optimizers.schedules.CosineDecay(
-        0.0, max(1, steps - warm_up), alpha=0.01, warmup_target=learning_rate, warmup_steps=warm_up
-    )
-    optimizer = keras.optimizers.AdamW(schedule, weight_decay=0.02, global_clipnorm=2.0)
-    optimizer.build(network.trainable_variables)
-    folder = run / "checkpoints" / network.name
+def train_stage(
+    network: keras.Model, lesson: Lesson, stage: Stage, options: TrainOptions, cluster: Cluster
+) -> None:
+    """Train from the stage's last checkpoint, if any. Leaves its best weights in `network`."""
+    with cluster.strategy.scope():
+        optimizer = build_optimizer(network, stage, options)
+    folder = options.out / "checkpoints" / stage.name
     checkpoints = tf.train.CheckpointManager(
         tf.train.Checkpoint(network=network, optimizer=optimizer), str(folder), max_to_keep=2
     )
-    checkpoints.restore_or_initialize()
-    best_file = folder / "best.json"
-    best = read_json(best_file) if best_file.exists() else {"loss": np.inf}
+    latest = checkpoints.restore_or_initialize()
+    done = int(latest.rpartition("-")[2]) if latest else 0
+    judge = tf.function(lesson.judge, input_signature=[lesson.validation.element_spec])
+    keep = partial(_keep_if_best, network, lesson, options.out, folder / "best.json")
+    board = _board(options.out / "tensorboard" / stage.name, cluster)
+    cluster.wait_for_all()
+
+    with board.as_default(), tqdm(None, stage.name, stage.steps, initial=done, disable=None) as bar:
+        if stage.trained and not done and cluster.is_chief:
+            keep(_validate(judge, lesson, 0))
+        step = _step_function(network, lesson, optimizer, cluster)
+        batches = None
+        while done < stage.steps:
+            batches = batches or iter(
+                cluster.strategy.distribute_datasets_from_function(
+                    partial(lesson.batches, options.seed + done)
+                )
+            )
+            count = min(stage.validate_every, stage.steps - done)
+            logs = _take_steps(step, batches, count, bar)
+            done += count
+            # Every worker has the same training loss, so all stop together.
+            if not np.isfinite(logs["loss"]):
+                raise RetinaError(f"{stage.name}: training diverged; lower --learning_rate")
+            if cluster.is_chief:
+                logs["learning_rate"] = rate_schedule(stage, options)(done)
+                for name, value in logs.items():
+                    tf.summary.scalar(f"train/{name}", value, done)
+                scores = _validate(judge, lesson, done)
+                board.flush()
+                bar.write(
+                    f"{stage.name} step {done}/{stage.steps}: training loss {logs['loss']:.4f}, "
+                    f"validation loss {scores['loss']:.4f}, Dice {scores['dice']:.4f}, "
+                    f"AUPR {scores['aupr']:.4f}"
+                )
+                keep(scores)
+                checkpoints.save(done)
+    cluster.wait_for_all()
+    load_weights(network, options.out)
+    cluster.wait_for_all()
+
+
+def validate(lesson: Lesson) -> tuple[dict[str, float], Tally]:
+    """The scores of the lesson's network as it is now."""
+    return _score(tf.function(lesson.judge, [lesson.validation.element_spec]), lesson)[:2]
+
+
+def save_weights(network: keras.Model, run: Path) -> None:
+    with replacing(run / weights_file(network.name)) as temporary:
+        network.save_weights(temporary)
+
+
+def _board(folder: Path, cluster: Cluster) -> tf.summary.SummaryWriter:
+    if cluster.is_chief:
+        return tf.summary.create_file_writer(str(folder))
+    return tf.summary.create_noop_writer()
+
+
+def _step_function(
+    network: keras.Model, lesson: Lesson, optimizer: keras.Optimizer, cluster: Cluster
+) -> Callable[[Batch], dict[str, tf.Tensor]]:
+    def on_replica(batch: Batch) -> dict[str, tf.Tensor]:
+        with tf.GradientTape() as tape:
+            losses = lesson.losses(batch)
+            total = tf.add_n(list(losses.values()))
+            scaled = optimizer.scale_loss(total)
+        gradients = tape.gradient(scaled, network.trainable_variables, unconnected_gradients="zero")
+        if cluster.replicas > 1:
+            # Keras clips each replica's gradient before it sums them, so all must be the same.
+            gradients = tf.distribute.get_replica_context().all_reduce("mean", gradients)
+        optimizer.apply(gradients, network.trainable_variables)
+        return losses | {"loss": total}
 
     @tf.function
-    def train_step(inputs: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
-        with tf.GradientTape() as tape:
-            loss = lesson.loss(labels, tf.cast(network(inputs, training=True), tf.float32))
-        optimizer.apply(tape.gradient(loss, network.trainable_variables))
-        return loss
+    def step(batch: Batch) -> dict[str, tf.Tensor]:
+        parts = cluster.strategy.run(on_replica, (batch,))
+        return {name: cluster.strategy.reduce("sum", part, None) for name, part in parts.items()}
 
-    done = int(optimizer.iterations.numpy())
-    batches = iter(lesson.train(seed + done).prefetch(4))
-    infer = tf.function(lambda inputs: tf.cast(network(inputs), tf.float32), reduce_retracing=True)
-    board = tf.summary.create_file_writer(str(run / "tensorboard" / network.name))
-    with board.as_default(), tqdm(None, network.name, steps, initial=done, disable=None) as bar:
-        while done < steps:
-            losses = []
-            for _ in range(min(max(-(-steps // _VALIDATIONS), 20), steps - done)):
-                losses.append(float(train_step(*next(batches))))
-                bar.update()
-            done += len(losses)
-            scores = _validate(infer, lesson, done)
-            if not np.isfinite(scores["loss"]):
-                raise RetinaError(f"{network.name}: training diverged; lower --learning_rate")
-            tf.summary.scalar("train/loss", np.mean(losses), done)
-            tf.summary.scalar("train/learning_rate", schedule(done), done)
-            board.flush()
-            bar.write(
-                f"{network.name} step {done}/{steps}: training loss {np.mean(losses):.4f}, "
-                f"validation loss {scores['loss']:.4f}, Dice {scores['dice']:.4f}"
-            )
-            if scores["loss"] < best["loss"]:
-                best = scores
-                with replacing(run / weights_file(network.name)) as temporary:
-                    network.save_weights(temporary)
-                write_json(best_file, best)
-            checkpoints.save(done)
-    network.load_weights(run / weights_file(network.name))
-    return best
+    return step
 
 
-def _validate(infer: Callable, lesson: Lesson, step: int) -> dict[str, float]:
-    losses, overlap, total = [], 0, 0
-    for index, (inputs, labels) in enumerate(lesson.validation):
-        logits = infer(inputs)
-        losses.append(float(lesson.loss(labels, logits)))
-        true, found = lesson.lesions(labels, logits)
-        overlap += int(np.sum(true & found))
-        total += int(np.sum(true) + np.sum(found))
-        if index == 0:
-            pictures = lesson.overlay(inputs, true, found)
-            tf.summary.image("validation/overlay", pictures, step, max_outputs=8)
-    scores = {"loss": float(np.mean(losses)), "dice": 2 * overlap / max(total, 1)}
+def _take_steps(step: Callable, batches: Iterator, count: int, bar: tqdm) -> dict[str, float]:
+    """The mean of each loss, and the share of the time spent waiting for examples."""
+    losses, waited_s, start_s = defaultdict(list), 0.0, time.perf_counter()
+    for _ in range(count):
+        asked_s = time.perf_counter()
+        batch = next(batches)
+        waited_s += time.perf_counter() - asked_s
+        for name, loss in step(batch).items():
+            losses[name].append(float(loss))
+        bar.update()
+    means = {name: float(np.mean(values)) for name, values in losses.items()}
+    return means | {"input_wait_share": waited_s / (time.perf_counter() - start_s)}
+
+
+def _keep_if_best(
+    network: keras.Model, lesson: Lesson, run: Path, best_file: Path, scores: dict[str, float]
+) -> None:
+    def rank(these: dict[str, float]) -> tuple[float, float]:
+        return these.get("aupr", 0) * (lesson.best_by == "aupr"), -these["loss"]
+
+    if not np.isfinite(scores["loss"]):
+        raise RetinaError(f"{network.name}: training diverged; lower --learning_rate")
+    if not best_file.exists() or rank(scores) > rank(read_json(best_file)):
+        save_weights(network, run)
+        write_json(best_file, scores)
+
+
+def _validate(judge: Callable, lesson: Lesson, step: int) -> dict[str, float]:
+    scores, _, first = _score(judge, lesson)
+    tf.summary.image("validation/overlay", _tint(first), step, max_outputs=8)
     for name, value in scores.items():
         tf.summary.scalar(f"validation/{name}", value, step)
     return scores
 
 
-def tint(grey: tf.Tensor, true: tf.Tensor, found: tf.Tensor) -> tf.Tensor:
+def _score(judge: Callable, lesson: Lesson) -> tuple[dict[str, float], Tally, Judgement]:
+    """The scores, the tally behind them, and the first batch."""
+    losses, tally, first = [], Tally(), None
+    for batch in lesson.validation:
+        judged = judge(batch)
+        losses.append(float(judged.loss))
+        tally.add(judged.true.numpy(), np.nan_to_num(judged.probability.numpy()))
+        first = first or judged
+    assert first is not None
+    return (
+        {"loss": float(np.mean(losses)), "dice": tally.dice(0.5), "aupr": tally.aupr()},
+        tally,
+        first,
+    )
+
+
+def _tint(judged: Judgement) -> tf.Tensor:
     """(batch, y, x) grey levels with the truth in green and the prediction in red; both, yellow."""
-    colours = [tf.where(mask, 255.0, 0.0) + tf.zeros_like(grey) for mask in (found, true)]
+    grey, masks = tf.cast(judged.grey, tf.float32), (judged.probability >= 0.5, judged.true)
+    colours = [tf.where(mask, 255.0, 0.0) + tf.zeros_like(grey) for mask in masks]
     return (0.7 * grey[..., None] + 0.3 * tf.stack([*colours, tf.zeros_like(grey)], -1)) / 255

@@ -1,97 +1,164 @@
 """A run: every network of one task, trained in turn into one folder."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, replace
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import keras
 
-from tf_retina.card import CARD_FILE, NETWORKS, ModelCard, Task
-from tf_retina.errors import RetinaError, naming
-from tf_retina.models.networks import build_network, weights_file
-from tf_retina.records.shards import read_description
-from tf_retina.storage import read_json, require_unused, write_json
-from tf_retina.training.loop import Lesson, train_network
+from tf_retina.card import CARD_FILE, ModelCard, Task
+from tf_retina.errors import RetinaError
+from tf_retina.labels.splits import write_splits
+from tf_retina.models import networks
+from tf_retina.models.pretrained import find_weights, load_pretrained
+from tf_retina.predict.model import SAVED_MODEL_FOLDER
+from tf_retina.records.reading import Records
+from tf_retina.serving.saved_model import write_saved_model
+from tf_retina.storage import read_json, replacing, require_unused, write_json
+from tf_retina.training import loop
+from tf_retina.training.cluster import Cluster, computing_in, share_batch_statistics
+from tf_retina.training.ez import ez_lesson
+from tf_retina.training.flecks import fleck_lesson
+from tf_retina.training.lessons import Lesson
+from tf_retina.training.optimizers import Stage
+from tf_retina.training.options import TrainOptions
+from tf_retina.training.plan import plan_card, starting_model, teachable
 
 SETTINGS_FILE = "settings.json"
-
-# Makes a network's lesson from its name, the options and the networks trained before it.
-LessonMaker = Callable[[str, "TrainOptions", Mapping[str, keras.Model]], Lesson]
-
-
-@dataclass(frozen=True)
-class TrainOptions:
-    """See the flags of `tf-retina train_ez` and `train_fleck`."""
-
-    records: Path
-    out: Path
-    architecture: str
-    name: str
-    steps: dict[str, int]
-    batch_size: int = 16
-    learning_rate: float = 4e-3
-    threshold: float = 0.5
-    min_lesion_um: float = 50.0
-    seed: int = 0
+_VALIDATIONS, _MOST_STEPS_TO_LOSE = 12, 2000
+_LESSONS = {"ez": ez_lesson, "flecks": fleck_lesson}
+# These may change when a run is resumed: folders move, and so does the work.
+_NOT_COMPARED = ("out", "init", "devices", "precision")
 
 
-def train_run(
-    task: Task, preparation: str, make_lesson: LessonMaker, options: TrainOptions
-) -> None:
+def train_run(task: Task, records: Records, options: TrainOptions, cluster: Cluster) -> None:
     """Train, or resume. The card is written last, so a run that has one is complete."""
-    description = read_description(options.records)
-    card = ModelCard.load(options.records)
-    with naming(options.records):
-        card.require(task, preparation)
-    _claim(options, description)
-
-    trained: dict[str, keras.Model] = {}
-    scores = {}
-    for name in NETWORKS[task]:
-        keras.utils.set_random_seed(options.seed)
-        network = build_network(name)
-        scores[name] = train_network(
-            network,
-            make_lesson(name, options, trained),
-            options.out,
-            steps=options.steps[name],
-            learning_rate=options.learning_rate,
-            seed=options.seed,
-        )
-        trained[name] = network
-    replace(
-        card,
-        name=options.name or options.out.resolve().name,
-        architecture=options.architecture,
-        threshold=options.threshold,
-        min_lesion_um=options.min_lesion_um,
-        scores=scores,
-    ).save(options.out)
+    card = plan_card(task, records, options)
+    if options.batch_size % cluster.replicas:
+        raise RetinaError(f"--batch_size cannot be shared equally by {cluster.replicas} devices")
+    encoder_file, credits = _pretrained(options)
+    card = replace(card, sources=card.sources + credits)
+    if cluster.is_chief:
+        claim(options, records)
+    cluster.wait_for_all()
+    if not (options.out / CARD_FILE).exists():
+        with computing_in(options.precision):
+            card = _train_parts(card, records, options, cluster, encoder_file)
+    else:
+        card = ModelCard.load(options.out)
+    if cluster.is_chief:
+        _finish(options.out, card, records)
+    cluster.wait_for_all()
 
 
-def load_run(folder: Path) -> tuple[ModelCard, dict[str, keras.Model]]:
-    """The card and networks of a finished run or an exported model."""
-    if not (folder / CARD_FILE).is_file():
-        raise RetinaError(f"{folder}: not a finished run; run its training command to the end")
-    card = ModelCard.load(folder)
-    networks = {name: build_network(name) for name in NETWORKS[card.task]}
-    for name, network in networks.items():
-        with naming(folder / weights_file(name)):
-            network.load_weights(folder / weights_file(name))
-    return card, networks
-
-
-def _claim(options: TrainOptions, description: dict) -> None:
-    """Take an unused folder, or this same run's. Folders may move, so paths are not compared."""
-    settings = {key: value for key, value in asdict(options).items() if not isinstance(value, Path)}
-    settings["records"] = description
+def claim(options: TrainOptions, records: Records, **more: int) -> None:
+    """Take an unused folder, or this same run's."""
     path = options.out / SETTINGS_FILE
+    settings = _settings(options) | more | {"records": records.description}
     if not path.exists():
         require_unused(options.out)
         write_json(path, settings)
         return
-    stored = read_json(path)
-    if changed := [key for key in settings if stored.get(key) != settings[key]]:
+    # A setting that a run does not state had its default then.
+    unstated = _settings(TrainOptions(records=options.records, out=options.out))
+    stored = unstated | read_json(path)
+    if changed := [key for key in settings | stored if stored.get(key) != settings.get(key)]:
         raise RetinaError(
             f"{options.out}: holds a run with other {', '.join(changed)}; choose another --out"
         )
+
+
+def _settings(options: TrainOptions) -> dict:
+    settings = {key: value for key, value in asdict(options).items() if key not in _NOT_COMPARED}
+    settings["init_card"] = options.init and asdict(ModelCard.load(options.init))
+    return json.loads(json.dumps(settings | {"records": None}))
+
+
+def _pretrained(options: TrainOptions) -> tuple[Path | None, list[str]]:
+    """The encoder's weights, unless segmentation-models fetches its own, and their credit."""
+    if options.pretrained == "none":
+        return None, []
+    if options.architecture.startswith("sm_"):
+        if options.pretrained != "imagenet":
+            raise RetinaError("segmentation-models takes --pretrained=imagenet or none")
+        return None, ["ImageNet weights from segmentation-models"]
+    path, credit = find_weights(options.pretrained, 34 if "unet" in options.architecture else 50)
+    return path, [credit]
+
+
+def _train_parts(
+    card: ModelCard,
+    records: Records,
+    options: TrainOptions,
+    cluster: Cluster,
+    encoder_file: Path | None,
+) -> ModelCard:
+    """The card with each part's scores, and the threshold of the part that has the last word."""
+    parts: dict[str, keras.Model] = {}
+    scores, threshold = {}, card.threshold
+    taught = {networks.part_of(name, card) for name in teachable(records, options)}
+    for part in networks.parts_of(card):
+        start = starting_model(part, records, options)
+        parts[part] = network = _start(part, card, options, cluster, start, encoder_file)
+        lesson = (
+            _LESSONS[card.task](part, parts, card, records, options) if part in taught else None
+        )
+        stages = list(_stages(network, lesson, options, trained=bool(start))) if lesson else []
+        for stage in stages:
+            assert lesson is not None
+            loop.train_stage(network, lesson, stage, options, cluster)
+        if cluster.is_chief and not stages:
+            loop.save_weights(network, options.out)
+        if cluster.is_chief and lesson:
+            scores[part], tally = loop.validate(lesson)
+            if part != "landmarks":
+                threshold = tally.best_threshold() if tally.has_lesions else card.threshold
+    return replace(card, scores=scores, threshold=options.threshold or threshold)
+
+
+def _start(
+    part: str,
+    card: ModelCard,
+    options: TrainOptions,
+    cluster: Cluster,
+    start: Path | None,
+    encoder_file: Path | None,
+) -> keras.Model:
+    keras.utils.set_random_seed(options.seed)
+    with cluster.strategy.scope():
+        network = networks.build_part(part, card, zoo_imagenet=options.pretrained == "imagenet")
+    if start:
+        networks.load_weights(network, start)
+    elif encoder_file and networks.encoder_layers(network):
+        load_pretrained(network.get_layer("encoder"), encoder_file)
+    if cluster.replicas > 1:
+        share_batch_statistics(network)
+    return network
+
+
+def _stages(
+    network: keras.Model, lesson: Lesson, options: TrainOptions, *, trained: bool
+) -> Iterator[Stage]:
+    """With the encoder frozen, and then with all layers."""
+    name = "horizontal" if network.name == networks.DETECTOR else network.name
+    steps = options.steps.get(name)
+    if steps is None:
+        steps = math.ceil(options.epochs[name] * lesson.examples_per_epoch / lesson.batch_size)
+    rate = (name == "cpn" and options.cpn_learning_rate) or options.learning_rate
+    frozen = round(steps * options.frozen_share) if networks.encoder_layers(network) else 0
+    every = min(max(math.ceil(steps / _VALIDATIONS), 20), _MOST_STEPS_TO_LOSE)
+    if frozen:
+        yield Stage(f"{network.name}-frozen", frozen, every, rate, trained, frozen=True)
+    if steps > frozen:
+        yield Stage(network.name, steps - frozen, every, rate, trained or bool(frozen))
+
+
+def _finish(run: Path, card: ModelCard, records: Records) -> None:
+    if not (run / SAVED_MODEL_FOLDER).exists():
+        with replacing(run / SAVED_MODEL_FOLDER) as folder:
+            write_saved_model(folder, card, networks.load_parts(run, card))
+    if records.sides:
+        write_splits(run, records.sides)
+    card.save(run)

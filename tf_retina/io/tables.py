@@ -1,0 +1,118 @@
+"""Read a table that somebody typed: CSV with any usual separator, or an Excel workbook."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import charset_normalizer
+
+from tf_retina.errors import RetinaError
+
+MAX_TABLE_BYTES = 20_000_000
+_HEADER_WITHIN_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Row:
+    """The cells that are not empty, by column. `number` is the row's number in a spreadsheet."""
+
+    number: int
+    cells: dict[str, str]
+
+    def text(self, column: str) -> str:
+        if column not in self.cells:
+            raise RetinaError(f"{column} is empty")
+        return self.cells[column]
+
+    def numbers(self, column: str) -> tuple[float, ...] | None:
+        """Several in one cell. Decimal commas need spaces or semicolons between the numbers."""
+        if column not in self.cells:
+            return None
+        parts = re.split(r",?[\s;x×]+", self.cells[column].strip("()[]"))
+        return tuple(self._number(column, p) for p in (parts if parts[1:] else parts[0].split(",")))
+
+    def number_in(self, column: str) -> float | None:
+        return self._number(column, self.cells[column]) if column in self.cells else None
+
+    def index(self, column: str, count: int) -> int:
+        """A whole number from 0, under `count`."""
+        text = self.text(column)
+        if not re.fullmatch(r"[0-9]+([.,]00?)?", text):
+            raise RetinaError(f"{column} is {text!r}; expected a whole number")
+        index = int(self._number(column, text))
+        if index >= count:
+            raise RetinaError(f"{column} is {index}; this scan's run from 0 to {count - 1}")
+        return index
+
+    def choice(self, column: str, meanings: dict[str, str]) -> str | None:
+        """What the cell means, given each spelling in lower case."""
+        text = self.cells.get(column)
+        if text is not None and text.lower() not in meanings:
+            raise RetinaError(f"{column} is {text!r}; expected one of {', '.join(meanings)}")
+        return text and meanings[text.lower()]
+
+    def _number(self, column: str, text: str) -> float:
+        if not re.fullmatch(r"[+-]?([0-9]+[.,]?|[.,][0-9])[0-9]*([eE][+-]?[0-9]{1,2})?", text):
+            raise RetinaError(f"{column} is {self.cells[column]!r}; expected numbers")
+        return float(text.replace(",", "."))
+
+
+def read_table(path: Path, required: Sequence[str]) -> list[Row]:
+    """The rows under the first one that names every required column.
+
+    Names are compared in lower case, with underscores for spaces.
+    """
+    if path.stat().st_size > MAX_TABLE_BYTES:
+        raise RetinaError(f"over the limit of {MAX_TABLE_BYTES // 10**6} MB for a table")
+    for grid in _sheets(path) if path.suffix.lower() == ".xlsx" else _readings(path):
+        for at, cells in enumerate(grid[:_HEADER_WITHIN_ROWS]):
+            header = [_column_name(cell) for cell in cells]
+            if set(required) <= set(header):
+                return list(_rows(grid, at, header))
+    raise RetinaError(f"no row names the columns {', '.join(required)}")
+
+
+def _column_name(cell: str) -> str:
+    return re.sub(r"[\s-]+", "_", cell.strip().lower())
+
+
+def _rows(grid: list[list[str]], header_at: int, header: list[str]) -> Iterator[Row]:
+    if twice := {name for name in header if name and header.count(name) > 1}:
+        raise RetinaError(f"has two columns named {min(twice)}")
+    for number, cells in enumerate(grid[header_at + 1 :], header_at + 2):
+        cells = [cell.strip() for cell in cells]
+        if any(cells[len(header) :]):
+            raise RetinaError(
+                f"row {number} has more cells than there are columns; "
+                "put quotes round a cell that holds the separator"
+            )
+        named = {name: cell for name, cell in zip(header, cells, strict=False) if name and cell}
+        if named and [_column_name(cell) for cell in cells] != header:
+            yield Row(number, named)
+
+
+def _readings(path: Path) -> Iterator[list[list[str]]]:
+    """The file as cut by each separator."""
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    text = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1.0).best()
+    for separator in ",;\t|":
+        lines = io.StringIO(str(text), newline="")
+        try:
+            yield list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        except csv.Error as error:
+            raise RetinaError("not a CSV table") from error
+
+
+def _sheets(path: Path) -> Iterator[list[list[str]]]:
+    import openpyxl  # Slow to import, and most tables are CSV.
+
+    try:
+        workbook = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), data_only=True)
+    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
+        raise RetinaError("not an Excel workbook") from error
+    for sheet in workbook.worksheets:
+        yield [["" if cell is None else str(cell) for cell in row] for row in sheet.values]

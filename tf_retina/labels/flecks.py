@@ -1,0 +1,54 @@
+"""Read one manifest row as an image with its flecks."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tf_retina.errors import RetinaError, naming
+from tf_retina.io.fundus import to_fundus
+from tf_retina.io.images import read_pixels
+from tf_retina.io.manifest import Entry
+from tf_retina.labels.masks import read_mask
+from tf_retina.labels.outlines import read_drawing
+from tf_retina.labels.results import read_result, read_result_mask
+from tf_retina.scans import LESION, FundusImage
+
+COLUMNS = ("mask", "outlines", "result")
+
+
+@dataclass(frozen=True)
+class GradedImage:
+    scan: FundusImage
+    mask: np.ndarray
+
+
+def read_graded_image(entry: Entry, *, channels: int = 1) -> GradedImage:
+    column = entry.one_of(COLUMNS)
+    path, label, options = entry.path(), entry.path(column), entry.fleck_options()
+    if column == "result" and options.um_per_px is None and options.field_deg is None:
+        options = replace(options, um_per_px=read_result(label)["scale"].get("um_per_px"))
+    with naming(path):
+        stored = read_pixels(path)
+        image = to_fundus(stored, options, channels)
+        if path.samefile(label) or (channels == 1 and _has_ink(stored[: image.shape[0]])):
+            raise RetinaError("is drawn on; path must name the image as the device exported it")
+    if column == "result":
+        mask = read_result_mask(label, image)
+    elif column == "mask":
+        mask = read_mask(label, image.shape, stored.shape[:2])
+    else:
+        with naming(label):
+            drawn = read_pixels(label)
+            if drawn.shape[:2] not in (image.shape, stored.shape[:2]):
+                raise RetinaError("is not the size of the image in this row")
+            drawing = read_drawing(drawn[: image.shape[0]], image.pixels)
+        mask, image = drawing.mask, replace(image, fovea_px=image.fovea_px or drawing.fovea_px)
+    if np.count_nonzero(mask == LESION) > mask.size / 2:
+        raise RetinaError(f"{label}: is mostly lesion; a mask shows flecks in white on black")
+    return GradedImage(image, mask)
+
+
+def _has_ink(pixels: np.ndarray) -> bool:
+    return pixels.ndim == 3 and bool(
+        np.any(np.ptp(pixels, axis=2) > np.iinfo(pixels.dtype).max / 4)
+    )

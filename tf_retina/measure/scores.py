@@ -1,0 +1,49 @@
+"""How well found lesions agree with true ones."""
+
+import numpy as np
+
+_BINS = 10_000
+# Beyond these, a threshold says more about a few validation scans than about the model.
+_THRESHOLDS = np.arange(10, 91) / 100
+
+
+def overlap_scores(found: np.ndarray, true: np.ndarray) -> dict[str, float | None]:
+    """Of booleans. A score with nothing to divide by is None: two empty masks have no Dice."""
+    both, n_found, n_true = (np.count_nonzero(mask) for mask in (found & true, found, true))
+    ratios = {
+        "dice": (2 * both, n_found + n_true),
+        "precision": (both, n_found),
+        "recall": (both, n_true),
+        "iou": (both, n_found + n_true - both),
+    }
+    return {name: part / whole if whole else None for name, (part, whole) in ratios.items()}
+
+
+class Tally:
+    """Counts of lesion and other pixels by probability, pooled over any number of scans."""
+
+    def __init__(self) -> None:
+        self._counts = np.zeros((2, _BINS), np.int64)
+
+    def add(self, true: np.ndarray, probability: np.ndarray) -> None:
+        bins = np.clip(probability * _BINS, 0, _BINS - 1).astype(np.int32).ravel()
+        lesions = np.bincount(bins[true.ravel()], minlength=_BINS)
+        self._counts += np.bincount(bins, minlength=_BINS) - lesions, lesions
+
+    @property
+    def has_lesions(self) -> bool:
+        return bool(self._counts[1].any())
+
+    def dice(self, threshold: float) -> float:
+        wrong, right = self._counts[:, round(threshold * _BINS) :].sum(axis=1)
+        return float(2 * right / max(wrong + right + self._counts[1].sum(), 1))
+
+    def best_threshold(self) -> float:
+        """The one with the highest Dice; of equals, the nearest to a half."""
+        return float(max(_THRESHOLDS, key=lambda at: (self.dice(at), -abs(at - 0.5))))
+
+    def aupr(self) -> float:
+        """The area under the precision-recall curve, as average precision."""
+        wrong, right = np.cumsum(self._counts[:, ::-1], axis=1)
+        precision = right / np.maximum(wrong + right, 1)
+        return float(precision @ self._counts[1, ::-1] / max(right[-1], 1))

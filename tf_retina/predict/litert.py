@@ -1,0 +1,72 @@
+"""Run a model folder's networks in LiteRT."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+from tf_retina.card import ModelCard
+from tf_retina.errors import RetinaError
+
+
+def litert_file(name: str) -> str:
+    return f"{name}.tflite"
+
+
+class LiteRtModel:
+    """One thread may use it at a time."""
+
+    def __init__(self, folder: Path, *, threads: int = 1) -> None:
+        self.card = ModelCard.load(folder)
+        self._threads = threads
+        self._files = {}
+        for name in self.card.networks:
+            path = folder / litert_file(name)
+            if not path.is_file():
+                raise RetinaError(f"{path}: missing; export the run with tf-retina export_litert")
+            self._files[name] = path.read_bytes()
+        self._interpreters: dict[str, tuple[tuple, Interpreter]] = {}
+        self.sha256 = hashlib.sha256(b"".join(self._files.values())).hexdigest()
+
+    def run(self, name: str, batch: np.ndarray) -> np.ndarray:
+        interpreter = self._interpreter(name, (1, *batch.shape[1:]))
+        source = interpreter.get_input_details()[0]["index"]
+        result = interpreter.get_output_details()[0]["index"]
+        outputs = []
+        for example in batch:
+            interpreter.set_tensor(source, np.ascontiguousarray(example[None], np.float32))
+            interpreter.invoke()
+            outputs.append(interpreter.get_tensor(result))
+        return np.concatenate(outputs)
+
+    def _interpreter(self, name: str, shape: tuple) -> Interpreter:
+        """One a network, made anew for a new size: the fast kernels are planned for one size."""
+        if name not in self._interpreters or self._interpreters[name][0] != shape:
+            try:
+                interpreter = Interpreter(
+                    model_content=self._files[name], num_threads=self._threads
+                )
+            except ValueError as error:
+                raise RetinaError(f"the model's {litert_file(name)} is damaged") from error
+            interpreter.resize_tensor_input(interpreter.get_input_details()[0]["index"], shape)
+            with _without_native_messages():
+                interpreter.allocate_tensors()
+            self._interpreters[name] = shape, interpreter
+        return self._interpreters[name][1]
+
+
+@contextmanager
+def _without_native_messages() -> Iterator[None]:
+    """LiteRT announces its kernels on the C standard error, and has no setting against it."""
+    original = os.dup(2)
+    with Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(original, 2)
+        os.close(original)
