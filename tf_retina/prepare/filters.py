@@ -14,9 +14,14 @@ def resize(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def stretch(stack: np.ndarray, length: int) -> np.ndarray:
-    """Resample only the last axis."""
-    rows = stack.reshape(-1, stack.shape[-1])
-    return resize(rows, (len(rows), length)).reshape(*stack.shape[:-1], length)
+    """Resample only the last axis of (image, y, x). Whole numbers are rounded once, at the end."""
+    if length == stack.shape[2]:
+        return stack
+    stretched = np.empty((*stack.shape[:2], length), stack.dtype)
+    for index, image in enumerate(stack):
+        exact = resize(image.astype(np.float32), (len(image), length))
+        stretched[index] = np.rint(exact) if stack.dtype == np.uint8 else exact
+    return stretched
 
 
 def stretch_labels(stack: np.ndarray, length: int) -> np.ndarray:
