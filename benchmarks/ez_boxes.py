@@ -2,13 +2,15 @@
 
 from collections import Counter, defaultdict
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
 
 from benchmarks.ez_simulated import simulated_cubes
 from benchmarks.harness import parser
-from tf_retina.models.networks import HEADS, load_parts, part_of
+from tf_retina.card import HEADS
+from tf_retina.models.networks import load_parts, part_of
 from tf_retina.models.rcnn.boxes import overlaps
 from tf_retina.predict.ez import LOST
 from tf_retina.predict.model import load_card
@@ -32,7 +34,7 @@ def hits(found: np.ndarray, true: np.ndarray) -> list[bool]:
 
 
 def main() -> None:
-    run = parser(__doc__).parse_args().model
+    run = Path(parser(__doc__).parse_args().model)
     card = load_card(run)
     parts = load_parts(run, card)
     detect = {head: tf.function(partial(parts[part_of(head, card)].detect, head)) for head in HEADS}

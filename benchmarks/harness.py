@@ -19,7 +19,7 @@ def data_folder() -> Path:
 def parser(description: str | None) -> argparse.ArgumentParser:
     arguments = argparse.ArgumentParser(description=description)
     arguments.add_argument(
-        "--model", type=Path, help="a run or an export; otherwise the bundled one"
+        "--model", help="a run, an export or an address; otherwise the bundled one"
     )
     return arguments
 

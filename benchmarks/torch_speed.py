@@ -44,7 +44,7 @@ def race(what: str, card, shape: tuple[int, ...], theirs: nn.Module) -> None:
     [name] = card.networks
     with tempfile.TemporaryDirectory() as folder:
         write_saved_model(Path(folder), card, {name: build_part(name, card)})
-        ours = SavedModel(card, Path(folder))
+        ours = SavedModel(Path(folder), card, Path(folder))
     batch = np.random.default_rng(0).integers(256, size=shape)
     image, theirs = torch.rand(shape[0], 3, *shape[1:3]), theirs.eval()
     with torch.inference_mode():

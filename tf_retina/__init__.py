@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from tf_retina.analysis.tasks import analyse
     from tf_retina.options import EzOptions, FleckOptions
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["EzOptions", "FleckOptions", "RetinaError", "analyse", "analyse_batch", "run_demo"]
 
 # Imported on first use, so that `tf-retina --help` does not wait for NumPy and LiteRT.

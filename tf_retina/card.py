@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from tf_retina.errors import RetinaError
+from tf_retina.errors import RetinaError, naming
 from tf_retina.storage import read_json, write_json
 
 Task = Literal["flecks", "ez"]
 CARD_FILE = "card.json"
 
+HEADS = ("horizontal", "vertical")
 # In the order in which they are trained.
 NETWORKS: dict[Task, tuple[str, ...]] = {
-    "ez": ("horizontal", "vertical", "cpn"),
+    "ez": (*HEADS, "cpn"),
     "flecks": ("flecks", "landmarks"),
 }
 
@@ -63,18 +64,24 @@ class ModelCard:
     networks: tuple[str, ...] = ()
     design: Design = Design()
 
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> "ModelCard":
+        try:
+            networks = tuple(stored.get("networks") or NETWORKS[stored["task"]])
+            return cls(
+                **stored | {"networks": networks, "design": Design(**stored.get("design", {}))}
+            )
+        except (TypeError, KeyError) as error:
+            raise RetinaError("not a model card, or one from a newer tf-retina") from error
+
     def save(self, folder: Path) -> None:
         write_json(folder / CARD_FILE, asdict(self))
 
     @classmethod
     def load(cls, folder: Path) -> "ModelCard":
-        try:
-            stored = read_json(folder / CARD_FILE)
-            stored["networks"] = tuple(stored.get("networks") or NETWORKS[stored["task"]])
-            stored["design"] = Design(**stored.get("design", {}))
-            return cls(**stored)
-        except (TypeError, KeyError) as error:
-            raise RetinaError(f"{folder / CARD_FILE}: not a model card") from error
+        stored = read_json(folder / CARD_FILE)
+        with naming(folder / CARD_FILE):
+            return cls.from_stored(stored)
 
     def require(self, task: Task, preparations: Sequence[str]) -> None:
         """Refuse a card made for other scans, or for another preparation of them."""

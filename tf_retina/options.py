@@ -15,7 +15,7 @@ class ScanOptions:
     """
     Attributes:
         fovea: (x, y) in pixels of the mask, from 0.
-        model: a training run, or a folder written by `export_litert`; otherwise the bundled model.
+        model: a training run, an export or a server's address; otherwise the bundled model.
     """
 
     eye: Eye | None = None

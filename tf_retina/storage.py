@@ -12,7 +12,7 @@ from typing import Any
 
 from tf_retina.errors import RetinaError, naming
 
-# Of cards, record descriptions, runs and results. A change needs a migration in `read_json`.
+# Of cards, record descriptions, runs and results. A change needs a migration in `parse_json`.
 FORMAT_VERSION = 1
 
 
@@ -46,13 +46,17 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
 
 def read_json(path: Path) -> dict[str, Any]:
     with naming(path):
-        try:
-            content = json.loads(path.read_bytes())
-            version = content.pop("format_version")
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise RetinaError("damaged, or not written by tf-retina") from error
-        if version != FORMAT_VERSION:
-            raise RetinaError(f"format version {version} needs a newer tf-retina")
+        return parse_json(path.read_bytes())
+
+
+def parse_json(stored: bytes) -> dict[str, Any]:
+    try:
+        content = json.loads(stored)
+        version = content.pop("format_version")
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise RetinaError("damaged, or not written by tf-retina") from error
+    if version != FORMAT_VERSION:
+        raise RetinaError(f"format version {version} needs a newer tf-retina")
     return content
 
 

@@ -1,4 +1,4 @@
-"""The papers' networks, from the committed flagfiles cut short, to `--model=RUN`."""
+"""The papers' networks, from the committed flagfiles cut short, to `--model=RUN` and a server."""
 
 from pathlib import Path
 
@@ -8,6 +8,7 @@ import tensorflow as tf
 from absl import flags as absl_flags
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from tests.serving.checks import check_export
 from tf_retina import EzOptions, FleckOptions, analyse
 from tf_retina.card import ModelCard
 from tf_retina.cli import ez_records, fleck_records, train_ez, train_fleck
@@ -21,6 +22,11 @@ TINY = ["--pretrained=none", "--width=8", "--batch_size=2", "--crop_px=64"]
 def train(verb, flagfile, records, run, *more):
     flags = [f"--flagfile={CONFIGS / flagfile}", f"--records={records}", f"--out={run}"]
     return main([verb, *flags, *TINY, *more])
+
+
+def check_serving(run, tmp_path):
+    assert main(["export_model", f"--run={run}", f"--out={tmp_path / 'models/it'}"]) == 0
+    check_export(run, tmp_path / "models/it")
 
 
 def ez_mask(centre, run):
@@ -70,6 +76,7 @@ def test_the_unet_is_frozen_then_thawed_at_its_rates_and_resumes(centre, tmp_pat
     assert frozen[64] == pytest.approx(thawed[64]) and frozen[512] != thawed[512]
     result = analyse(centre / "0.png", FleckOptions(um_per_px=14, model=tmp_path))
     assert result.details["model"]["architecture"] == "resnet_unet" and result.gradable
+    check_serving(tmp_path, tmp_path)
 
 
 def test_the_mask_rcnn_has_five_losses_a_head_and_runs_from_its_folder(centre, tmp_path, capsys):
@@ -82,6 +89,7 @@ def test_the_mask_rcnn_has_five_losses_a_head_and_runs_from_its_folder(centre, t
     assert ez_mask(centre, tmp_path / "run").shape == (6, 96)
     assert main(["export_litert", f"--run={tmp_path / 'run'}", f"--out={tmp_path / 'lite'}"]) == 1
     assert "LiteRT cannot run mask_rcnn" in capsys.readouterr().err
+    check_serving(tmp_path / "run", tmp_path)
 
 
 def test_the_papers_two_networks_train_on_whole_bscans(centre, tmp_path):
@@ -107,3 +115,4 @@ def test_deeplab_learns_from_simulated_layers(centre, tmp_path):
     )
     assert ModelCard.load(tmp_path / "run").networks == ("horizontal",)
     assert ez_mask(centre, tmp_path / "run").shape == (6, 96)
+    check_serving(tmp_path / "run", tmp_path)

@@ -1,8 +1,9 @@
-"""Analyse many scans on all cores. A scan that fails does not stop the rest."""
+"""Analyse many scans on all cores. A scan that fails does not stop the rest; a server does."""
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 import joblib
@@ -10,7 +11,7 @@ import joblib
 from tf_retina.analysis.folder import REPORT_FILE, claim_folder, store_result, write_summaries
 from tf_retina.analysis.names import name_scans
 from tf_retina.analysis.tasks import pipeline_for
-from tf_retina.errors import RetinaError
+from tf_retina.errors import RetinaError, ServerError
 from tf_retina.options import EzOptions, FleckOptions, ScanOptions
 
 
@@ -22,6 +23,7 @@ class Outcome:
     name: str
     problem: str | None = None
     stored: bool = False
+    server_lost: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,10 @@ def analyse_batch(
     """
     out = Path(out)
     cores = workers or joblib.cpu_count()
-    pipeline_for(options).open_model(options.model, cores)
+    # Every worker opens this very version, even if a newer one appears meanwhile.
+    options = replace(
+        options, model=pipeline_for(options).open_model(options.model, cores).location
+    )
     scans, outcomes = _find([paths] if isinstance(paths, str | Path) else paths, options)
     if options.fovea is not None and len(scans) > 1:
         raise RetinaError(f"--fovea is for one scan, and {len(scans)} were given")
@@ -63,13 +68,20 @@ def analyse_batch(
     for outcome in outcomes:
         on_outcome(outcome, total)
     processes = max(1, min(cores, len(scans)))
+    named = list(zip(scans, name_scans(scans), strict=True))
+    found_before = len(outcomes)
     jobs = (
         joblib.delayed(_analyse)(path, name, out, options, cores // processes)
-        for path, name in zip(scans, name_scans(scans), strict=True)
+        for path, name in takewhile(lambda _: not server_lost, named)
     )
+    server_lost = False
     for outcome in joblib.Parallel(processes, return_as="generator")(jobs):
         on_outcome(outcome, total)
         outcomes.append(outcome)
+        server_lost |= outcome.server_lost
+    for path, name in named[len(outcomes) - found_before :]:
+        outcomes.append(Outcome(path, name, f"{path}: not analysed, since the server failed"))
+        on_outcome(outcomes[-1], total)
 
     failures = {o.name: _without_folders(o, out) for o in outcomes if o.problem and not o.stored}
     write_summaries(out, failures)
@@ -93,7 +105,7 @@ def _analyse(path: Path, name: str, out: Path, options: ScanOptions, threads: in
         result = pipeline_for(options).analyse_file(path, options, threads)
         name = store_result(out, name, result)
     except RetinaError as error:
-        return Outcome(path, name, str(error))
+        return Outcome(path, name, str(error), server_lost=isinstance(error, ServerError))
     except Exception as error:  # Our own fault, but the other scans should not pay for it.
         return Outcome(path, name, f"{path}: unexpected {error!r}; please report this")
     return Outcome(path, name, None if result.gradable else f"{path}: nothing is gradable", True)
@@ -101,4 +113,6 @@ def _analyse(path: Path, name: str, out: Path, options: ScanOptions, threads: in
 
 def _without_folders(outcome: Outcome, out: Path) -> str:
     """Reports are passed on, and the folders that a scan lies in may name its patient."""
+    if outcome.server_lost:
+        return "the model's server failed"
     return str(outcome.problem).removeprefix(f"{outcome.path}: ").removeprefix(f"{out}{os.sep}")

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from tf_retina.analysis.names import name_scans
 from tf_retina.analysis.result import unless_mostly_ungradable
 from tf_retina.analysis.tasks import EZ, FLECKS
-from tf_retina.card import NETWORKS, ModelCard
+from tf_retina.card import ModelCard
 from tf_retina.errors import RetinaError
 from tf_retina.io.manifest import Entry, read_manifest
 from tf_retina.labels.check import Reader, check_entries
@@ -23,7 +23,7 @@ from tf_retina.measure.scores import Tally, overlap_scores
 from tf_retina.measure.touching import count_flecks
 from tf_retina.predict.ez import predict_answers, to_mask
 from tf_retina.predict.flecks import predict_flecks
-from tf_retina.predict.model import BUNDLED, Model, load_card
+from tf_retina.predict.model import Model, load_card, named_model
 from tf_retina.prepare.bands import prepare_bands
 from tf_retina.prepare.fundus import prepare_fundus
 from tf_retina.scans import LESION, NOT_GRADABLE
@@ -68,11 +68,11 @@ class Scores:
 
 
 def score_manifest(manifest: Path, model: str, out: Path) -> Scores:
-    """`model` is a folder, or a task for its bundled model."""
-    folder = BUNDLED / model if model in NETWORKS and not Path(model).exists() else Path(model)
-    card = load_card(folder)
+    """`model` is as `named_model` takes it."""
+    source = named_model(model)
+    card = load_card(source)
     require_unused(out)
-    entries, learnt_from = read_manifest(manifest), patients_learnt_from(folder)
+    entries, learnt_from = read_manifest(manifest), patients_learnt_from(Path(source))
     if any("split" in entry.row.cells for entry in entries):
         entries = [entry for entry in entries if entry.row.cells.get("split", "").lower() == TEST]
     entries = [
@@ -82,7 +82,7 @@ def score_manifest(manifest: Path, model: str, out: Path) -> Scores:
         raise RetinaError(f"{manifest}: has no test patient whom the model did not learn from")
     check_entries(manifest, entries, reader_for(card))
     scores = Scores()
-    scores.add((FLECKS if card.task == "flecks" else EZ).open_model(folder), entries)
+    scores.add((FLECKS if card.task == "flecks" else EZ).open_model(source), entries)
     scores.write(out)
     return scores
 

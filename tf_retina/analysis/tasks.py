@@ -29,9 +29,9 @@ class Pipeline:
     read: Callable[[Path, Any, ModelCard], Any]
     analyse: Callable[[Any, Model, Any], Result]
 
-    def open_model(self, folder: Path | str | None = None, threads: int | None = None) -> Model:
-        path = None if folder is None else Path(folder)
-        return open_model(path, self.task, self.preparations, threads=threads or joblib.cpu_count())
+    def open_model(self, source: Path | str | None = None, threads: int | None = None) -> Model:
+        threads = threads or joblib.cpu_count()
+        return open_model(source, self.task, self.preparations, threads=threads)
 
     def find(self, path: Path) -> list[Path]:
         with naming(path):
@@ -39,6 +39,12 @@ class Pipeline:
             if scans := find_scans(path, self.scans_in):
                 return scans
             raise RetinaError("no scans found in this folder")
+
+    def find_one(self, path: Path) -> Path:
+        scans = self.find(path)
+        if len(scans) > 1:
+            raise RetinaError(f"{path}: holds {len(scans)} scans; name one, or use analyse_batch")
+        return scans[0]
 
     def analyse_file(self, path: Path, options: ScanOptions, threads: int | None = None) -> Result:
         model = self.open_model(options.model, threads)
@@ -69,7 +75,4 @@ def pipeline_for(options: ScanOptions) -> Pipeline:
 def analyse(path: Path | str, options: FleckOptions | EzOptions) -> Result:
     """Analyse one scan, and write nothing. Raises RetinaError if it cannot be read."""
     pipeline = pipeline_for(options)
-    scans = pipeline.find(Path(path))
-    if len(scans) > 1:
-        raise RetinaError(f"{path}: holds {len(scans)} scans; name one, or use analyse_batch")
-    return pipeline.analyse_file(scans[0], options)
+    return pipeline.analyse_file(pipeline.find_one(Path(path)), options)

@@ -15,9 +15,36 @@ def define_scan_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_enum("eye", None, ["OD", "OS"], "Right or left eye.", values, case_sensitive=False)
     flags.DEFINE_list("fovea", None, "X,Y in pixels of mask.png, from 0. For one scan.", values)
     flags.DEFINE_string(
-        "model", None, "A training run or an export, not the bundled model.", values
+        "model", None, "A run, an export or a server's address, not the bundled model.", values
     )
     flags.DEFINE_integer("workers", None, "Cores to use; otherwise all.", 1, flag_values=values)
+
+
+def define_fundus_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_float("um_per_px", None, "The scale that the device gives.", flag_values=values)
+    flags.DEFINE_float(
+        "field_deg", None, "30 or 55: a nominal scale, for uncropped images.", flag_values=values
+    )
+
+
+def define_oct_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_list("spacing_um", None, "ASCAN,DEPTH,BSCAN in µm. Pictures need it.", values)
+    flags.DEFINE_enum(
+        "first_bscan",
+        None,
+        ["inferior", "superior"],
+        "Where the first stored B-scan lies.",
+        values,
+        case_sensitive=False,
+    )
+
+
+def fundus_options(values: flags.FlagValues) -> dict[str, Any]:
+    return {"um_per_px": values.um_per_px, "field_deg": values.field_deg}
+
+
+def oct_options(values: flags.FlagValues) -> dict[str, Any]:
+    return {"spacing_um": numbers(values, "spacing_um"), "first_bscan": values.first_bscan}
 
 
 def scan_options(values: flags.FlagValues) -> dict[str, Any]:

@@ -7,9 +7,10 @@ from pathlib import Path
 import keras
 import tensorflow as tf
 
-from tf_retina.card import ModelCard
+from tf_retina.card import HEADS, ModelCard
 from tf_retina.errors import RetinaError
 from tf_retina.models import compact_ez, cpn
+from tf_retina.models.chunks import in_chunks
 from tf_retina.models.compact_unet import compact_unet
 from tf_retina.models.deeplab import deeplab, layer_answers
 from tf_retina.models.rcnn.mask_rcnn import MaskRcnn
@@ -19,7 +20,6 @@ from tf_retina.models.zoo import zoo_encoder_layers, zoo_network
 from tf_retina.predict.ez import PROJECTION_CHANNELS, window_px
 from tf_retina.prepare.bands import ASCANS_PER_VERTICAL, BAND_ROWS, PREPARATION, WHOLE_ROWS
 
-HEADS = ("horizontal", "vertical")
 # Both heads of a Mask R-CNN on one backbone. They are trained and stored as one part.
 DETECTOR = "detector"
 Predictor = Callable[[tf.Tensor], tf.Tensor]
@@ -121,3 +121,11 @@ def predictor(network: str, card: ModelCard, parts: Mapping[str, keras.Model]) -
     if card.architecture == "deeplab":
         return partial(in_windows, then(layer_answers), window_px(card, network))
     return partial(in_windows, partial(part.project, network), window_px(card, network))
+
+
+def traced_predictor(network: str, card: ModelCard, parts: Mapping[str, keras.Model]) -> Predictor:
+    """As one graph for every size. A head takes 8-bit scans, and any number of them."""
+    predict, shape = predictor(network, card, parts), (None, *input_shape(network, card))
+    if network in HEADS:
+        return tf.function(lambda x: in_chunks(predict, x), [tf.TensorSpec(shape, tf.uint8)])
+    return tf.function(predict, [tf.TensorSpec(shape, tf.float32)])

@@ -20,6 +20,8 @@ PROJECTION_CHANNELS = 2 * ANSWERS + 1
 # only a few B-scans, neighbours say too little and the horizontal head answers alone.
 BSCAN_UM_RANGE = (28.0, 270.0)
 _MIN_BSCANS = 5
+# These scale the CPN's input.
+LOG_FLOOR, USUAL_BSCAN_UM = 1e-3, 90.0
 # Peripapillary atrophy reaches about this far from a disc, which is at least this broad.
 _FRINGE_UM, _BROAD_UM = 600, 400
 _SURE = 0.9
@@ -34,8 +36,9 @@ class Projections:
 
     def stacked(self, bscan_um: float) -> np.ndarray:
         """The CPN's input: both as log probabilities, and the spacing of the B-scans."""
-        logs = np.log(np.concatenate([self.horizontal, self.vertical], axis=-1) + 1e-3)
-        spacing = np.full_like(logs[..., :1], np.log(np.clip(bscan_um, *BSCAN_UM_RANGE) / 90))
+        logs = np.log(np.concatenate([self.horizontal, self.vertical], axis=-1) + LOG_FLOOR)
+        relative = np.clip(bscan_um, *BSCAN_UM_RANGE) / USUAL_BSCAN_UM
+        spacing = np.full_like(logs[..., :1], np.log(relative))
         return np.concatenate([logs, spacing], axis=-1)
 
 
@@ -51,7 +54,11 @@ def vertical_length(card: ModelCard, bscans: int, bscan_um: float) -> int:
     """Columns in a vertical scan. A Mask R-CNN's are interpolated, to as fine as they are apart."""
     if card.architecture == "compact":
         return bscans
-    return max(1, round(bscans * bscan_um / (ASCAN_UM * card.design.vertical_step)))
+    return max(1, round(np.float32(bscans) * np.float32(bscan_um) / np.float32(vertical_um(card))))
+
+
+def vertical_um(card: ModelCard) -> float:
+    return ASCAN_UM * card.design.vertical_step
 
 
 def window_px(card: ModelCard, head: str) -> int:

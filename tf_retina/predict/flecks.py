@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from tf_retina.card import ModelCard
 from tf_retina.measure.touching import separate_flecks
 from tf_retina.predict.model import Model
 from tf_retina.prepare.filters import blur, connected_parts, disk, grow, resize
@@ -61,14 +62,20 @@ def predict_flecks(
     return FleckPrediction(mask, fovea_px, probability)
 
 
+def side_multiple(network: str, card: ModelCard) -> int:
+    """A U-Net halves an image's sides four times, or five."""
+    return 16 if (network, card.architecture) == ("flecks", "compact") else 32
+
+
 def predict_landmarks(model: Model, prepared: PreparedFundus) -> np.ndarray:
-    canvas, window = on_canvas(prepared.coarse[..., None], multiple=32, minimum=CANVAS_PX)
+    multiple = side_multiple("landmarks", model.card)
+    canvas, window = on_canvas(prepared.coarse[..., None], multiple=multiple, minimum=CANVAS_PX)
     return model.run("landmarks", canvas[None])[0][window]
 
 
 def fleck_outputs(model: Model, fine: np.ndarray, *, paper_tiles: bool = False) -> np.ndarray:
     """(y, x, 2) probabilities: in one pass, or in the 72 of Charng et al."""
-    multiple = 16 if model.card.architecture == "compact" else 32
+    multiple = side_multiple("flecks", model.card)
     if not paper_tiles:
         canvas, window = on_canvas(fine, multiple=multiple)
         return model.run("flecks", canvas[None])[0][window]

@@ -22,12 +22,12 @@ class LiteRtModel:
 
     def __init__(self, folder: Path, *, threads: int = 1) -> None:
         self.card = ModelCard.load(folder)
-        self._threads = threads
+        self.location, self._threads = str(folder), threads
         self._files = {}
         for name in self.card.networks:
             path = folder / litert_file(name)
             if not path.is_file():
-                raise RetinaError(f"{path}: missing; export the run with tf-retina export_litert")
+                raise RetinaError(f"{path}: missing; for a run, give its training command again")
             self._files[name] = path.read_bytes()
         self._interpreters: dict[str, tuple[tuple, Interpreter]] = {}
         self.sha256 = hashlib.sha256(b"".join(self._files.values())).hexdigest()

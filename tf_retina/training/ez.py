@@ -9,11 +9,10 @@ import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
-from tf_retina.card import ModelCard
-from tf_retina.models.networks import DETECTOR, HEADS, input_shape, predictor
+from tf_retina.card import HEADS, ModelCard
+from tf_retina.models.networks import DETECTOR, predictor, traced_predictor
 from tf_retina.models.replicas import batch_mean
 from tf_retina.predict.ez import ANSWERS, LOST, PRESENT, UNGRADABLE, project, window_px
-from tf_retina.predict.saved_model import in_chunks
 from tf_retina.records.reading import Records
 from tf_retina.records.shards import Example
 from tf_retina.simulate.fields import Rng, chance
@@ -125,17 +124,17 @@ class _Heads:
     card: ModelCard
     functions: dict[str, Callable]
     sha256: str = ""
+    location: str = ""
 
     def run(self, name: str, batch: np.ndarray) -> np.ndarray:
-        return in_chunks(self.functions[name], batch)
+        return self.functions[name](batch).numpy()
 
 
 def _projection_lesson(
     parts: Mapping[str, keras.Model], card: ModelCard, records: Records, options: TrainOptions
 ) -> Lesson:
     """The heads are frozen, so each cube is projected once and kept."""
-    specs = {head: [tf.TensorSpec((None, *input_shape(head, card)))] for head in HEADS}
-    heads = _Heads(card, {h: tf.function(predictor(h, card, parts), specs[h]) for h in HEADS})
+    heads = _Heads(card, {head: traced_predictor(head, card, parts) for head in HEADS})
     network, predict = parts["cpn"], predictor("cpn", card, parts)
 
     @cache

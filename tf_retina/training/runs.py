@@ -35,6 +35,7 @@ _NOT_COMPARED = ("out", "init", "devices", "precision")
 
 def train_run(task: Task, records: Records, options: TrainOptions, cluster: Cluster) -> None:
     """Train, or resume. The card is written last, so a run that has one is complete."""
+    options = _with_stored_threshold(options)
     card = plan_card(task, records, options)
     if options.batch_size % cluster.replicas:
         raise RetinaError(f"--batch_size cannot be shared equally by {cluster.replicas} devices")
@@ -68,6 +69,14 @@ def claim(options: TrainOptions, records: Records, **more: int) -> None:
         raise RetinaError(
             f"{options.out}: holds a run with other {', '.join(changed)}; choose another --out"
         )
+
+
+def _with_stored_threshold(options: TrainOptions) -> TrainOptions:
+    """A run that began with a fixed threshold keeps it, unless another is asked for."""
+    path = options.out / SETTINGS_FILE
+    if options.threshold is None and path.exists():
+        return replace(options, threshold=read_json(path).get("threshold"))
+    return options
 
 
 def _settings(options: TrainOptions) -> dict:
