@@ -12,7 +12,7 @@ import tf_retina
 ROOT = Path(tf_retina.__file__).parent
 LAYERS = [
     ("card", "errors", "options", "scans", "storage"),
-    ("io", "labels", "prepare", "measure", "simulate"),
+    ("io", "labels", "prepare", "measure", "register", "simulate"),
     ("predict", "analysis", "report"),
     ("records", "models"),
     ("training", "serving"),

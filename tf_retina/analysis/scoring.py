@@ -37,6 +37,7 @@ _OVERLAPS = ("dice", "precision", "recall", "iou")
 class Scores:
     """A row for each scan and, for images, a tally of all their pixels."""
 
+    paper_tiles: bool = False
     rows: list[dict[str, Any]] = field(default_factory=list)
     tally: Tally = field(default_factory=Tally)
 
@@ -48,7 +49,7 @@ class Scores:
             scores = (
                 _score_volume(model, graded)
                 if isinstance(graded, GradedVolume)
-                else _score_image(model, graded, self.tally)
+                else _score_image(model, graded, self)
             )
             self.rows.append({**columns, "scan": name, "patient": entry.patient, **scores})
 
@@ -67,7 +68,7 @@ class Scores:
         return "\n".join(lines)
 
 
-def score_manifest(manifest: Path, model: str, out: Path) -> Scores:
+def score_manifest(manifest: Path, model: str, out: Path, *, paper_tiles: bool = False) -> Scores:
     """`model` is as `named_model` takes it."""
     source = named_model(model)
     card = load_card(source)
@@ -81,7 +82,7 @@ def score_manifest(manifest: Path, model: str, out: Path) -> Scores:
     if not entries:
         raise RetinaError(f"{manifest}: has no test patient whom the model did not learn from")
     check_entries(manifest, entries, reader_for(card))
-    scores = Scores()
+    scores = Scores(paper_tiles)
     scores.add((FLECKS if card.task == "flecks" else EZ).open_model(source), entries)
     scores.write(out)
     return scores
@@ -93,13 +94,13 @@ def reader_for(card: ModelCard) -> Reader:
     return partial(read_graded_image, channels=card.channels)
 
 
-def _score_image(model: Model, graded: GradedImage, tally: Tally) -> dict[str, Any]:
+def _score_image(model: Model, graded: GradedImage, scores: Scores) -> dict[str, Any]:
     image, counted = graded.scan, graded.mask != NOT_GRADABLE
     prepared = prepare_fundus(image, model.card.working_scale_um.get("flecks"))
-    prediction = predict_flecks(model, image, prepared)
+    prediction = predict_flecks(model, image, prepared, paper_tiles=scores.paper_tiles)
     true = graded.mask == LESION
     found = (unless_mostly_ungradable(prediction.mask) == LESION) & counted
-    tally.add(true[counted], prediction.probability[counted])
+    scores.tally.add(true[counted], prediction.probability[counted])
     counts = {"true_count": count_flecks(true), "found_count": count_flecks(found)}
     return _compare(found, true, image.um_per_px**2) | counts
 

@@ -15,6 +15,7 @@ VERBS = {
     "demo": "analyse a simulated image and a simulated volume",
     "flecks": "measure flecks on autofluorescence images",
     "ez": "measure ellipsoid zone loss on OCT volumes and line scans",
+    "register": "align two fundus images of one eye",
     "fleck_records": "write TFRecords of graded or simulated flecks",
     "ez_records": "write TFRecords of graded or simulated EZ loss",
     "show_records": "say what is in a folder of records, and draw examples",

@@ -17,10 +17,12 @@ def define_flags(values: flags.FlagValues) -> None:
         required=True,
     )
     flags.DEFINE_string("out", None, "A new folder for scores.csv.", values, required=True)
+    flags.DEFINE_bool("paper_tiles", False, "As in tf-retina flecks.", values)
 
 
 def run(values: flags.FlagValues, _: list[str]) -> int:
     from tf_retina.analysis.scoring import score_manifest
 
-    print(score_manifest(Path(values.manifest), values.model, Path(values.out)).summary())
+    manifest, out = Path(values.manifest), Path(values.out)
+    print(score_manifest(manifest, values.model, out, paper_tiles=values.paper_tiles).summary())
     return 0

@@ -66,14 +66,35 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
 
     Names are compared in lower case, with underscores for spaces.
     """
-    if path.stat().st_size > MAX_TABLE_BYTES:
-        raise RetinaError(f"over the limit of {MAX_TABLE_BYTES // 10**6} MB for a table")
+    _require_size(path)
     for grid in _sheets(path) if path.suffix.lower() == ".xlsx" else _readings(path):
         for at, cells in enumerate(grid[:_HEADER_WITHIN_ROWS]):
             header = [_column_name(cell) for cell in cells]
             if set(required) <= set(header):
                 return list(_rows(grid, at, header))
     raise RetinaError(f"no row names the columns {', '.join(required)}")
+
+
+def read_number_rows(path: Path, count: int) -> Iterator[tuple[int, tuple[float, ...]]]:
+    """Each line's number and its `count` numbers, but for lines with none, such as `x y`."""
+    _require_size(path)
+    for number, line in enumerate(_text(path).splitlines(), 1):
+        if re.search(r"(?<![A-Za-z_])\d", line := line.partition("#")[0].strip()):
+            name = f"line {number}"
+            numbers = Row(number, {name: line}).numbers(name) or ()
+            if len(numbers) != count:
+                raise RetinaError(f"{name} has {len(numbers)} numbers; expected {count}")
+            yield number, numbers
+
+
+def _require_size(path: Path) -> None:
+    if path.stat().st_size > MAX_TABLE_BYTES:
+        raise RetinaError(f"over the limit of {MAX_TABLE_BYTES // 10**6} MB for a table")
+
+
+def _text(path: Path) -> str:
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    return str(charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1.0).best())
 
 
 def _column_name(cell: str) -> str:
@@ -97,10 +118,9 @@ def _rows(grid: list[list[str]], header_at: int, header: list[str]) -> Iterator[
 
 def _readings(path: Path) -> Iterator[list[list[str]]]:
     """The file as cut by each separator."""
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    text = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1.0).best()
+    text = _text(path)
     for separator in ",;\t|":
-        lines = io.StringIO(str(text), newline="")
+        lines = io.StringIO(text, newline="")
         try:
             yield list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
         except csv.Error as error:

@@ -79,7 +79,7 @@ def fleck_outputs(model: Model, fine: np.ndarray, *, paper_tiles: bool = False) 
     if not paper_tiles:
         canvas, window = on_canvas(fine, multiple=multiple)
         return model.run("flecks", canvas[None])[0][window]
-    canvas, window = on_canvas(fine, multiple=3 * multiple, minimum=max(fine.shape[:2]))
+    canvas, window = on_canvas(fine, multiple=3 * multiple)
     rows = [
         [_eight_ways(model, tile) for tile in np.split(row, 3, axis=1)]
         for row in np.split(canvas, 3)
@@ -88,11 +88,13 @@ def fleck_outputs(model: Model, fine: np.ndarray, *, paper_tiles: bool = False) 
 
 
 def _eight_ways(model: Model, tile: np.ndarray) -> np.ndarray:
-    """The mean over a square tile's four turns, and those of its mirror image."""
-    ways = [(flip, turns) for flip in (1, -1) for turns in range(4)]
-    outputs = model.run("flecks", np.stack([np.rot90(tile[:, ::flip], k) for flip, k in ways]))
-    undone = [np.rot90(out, -k)[:, ::flip] for out, (flip, k) in zip(outputs, ways, strict=True)]
-    return np.mean(undone, axis=0)
+    """The mean over a tile's four turns, and those of its mirror image."""
+
+    def one_way(flip: int, turns: int) -> np.ndarray:
+        output = model.run("flecks", np.rot90(tile[:, ::flip], turns)[None])[0]
+        return np.rot90(output, -turns)[:, ::flip]
+
+    return np.mean([one_way(flip, turns) for turns in (0, 2, 1, 3) for flip in (1, -1)], axis=0)
 
 
 def _atrophy_and_gradable(landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

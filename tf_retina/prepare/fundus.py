@@ -17,6 +17,7 @@ CANVAS_PX = 224
 _CLAHE_TILE_UM = 1100
 _CLAHE_CLIP = 2.0
 _BACKGROUND_GREY = 120
+_RIM_UM = 60
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def prepare_fundus(image: FundusImage, working_um: float | None = FLECK_UM) -> P
 
     channels = cv2.split(resize(image.pixels, shape_at(working_um)))
     middle = len(channels) // 2
-    imaged = _imaged(channels[middle], working_um)
+    imaged = imaged_field(channels[middle], rim_px=_RIM_UM / working_um)
     samples = [channel[::4, ::4][imaged[::4, ::4]] for channel in channels]
     levels = [max(float(np.percentile(s, 70)), 1) if s.size else np.inf for s in samples]
     # The blue of a photograph is often little but noise, which full gain would bring out.
@@ -74,8 +75,8 @@ def on_canvas(image: np.ndarray, *, multiple: int, minimum: int = 0) -> tuple[np
     return canvas, window
 
 
-def _imaged(pixels: np.ndarray, um_per_px: float) -> np.ndarray:
-    """The largest region that is not black, with its holes, less 60 µm of its rim."""
+def imaged_field(pixels: np.ndarray, *, rim_px: float) -> np.ndarray:
+    """The largest region that is not black, with its holes, less its rim."""
     smooth = cv2.blur(pixels, (5, 5))
     lit = (smooth > 0.03 * np.percentile(smooth[::4, ::4], 95)).astype(np.uint8)
     outlines, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
@@ -84,4 +85,4 @@ def _imaged(pixels: np.ndarray, um_per_px: float) -> np.ndarray:
         # A field is convex, so black atrophy that reaches its edge is still inside it.
         hull = cv2.convexHull(max(outlines, key=cv2.contourArea))
         cv2.fillConvexPoly(imaged, hull, (1,))
-    return cv2.erode(imaged, disk(60 / um_per_px)).astype(bool)
+    return cv2.erode(imaged, disk(rim_px)).astype(bool)

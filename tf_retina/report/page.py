@@ -21,7 +21,7 @@ from tf_retina.storage import replacing
 # Up to this size the page holds its pictures and can be sent alone. Past it, it links to them.
 EMBED_BYTES = 25_000_000
 
-_TEMPLATES = jinja2.Environment(
+TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("tf_retina.report"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
@@ -40,7 +40,7 @@ def write_report(
         _view(name, result, partial(_address, path.parent, scans / name, embed))
         for name, result in results.items()
     ]
-    page = _TEMPLATES.get_template("report.html").stream(scans=views, failures=failures)
+    page = TEMPLATES.get_template("report.html").stream(scans=views, failures=failures)
     with naming(path), replacing(path) as temporary:
         page.dump(str(temporary), encoding="utf-8", errors="replace")
 

@@ -49,7 +49,7 @@ def fundus_pictures(image: FundusImage, prepared: PreparedFundus, mask: np.ndarr
     shape = tuple(max(1, round(side * _FUNDUS_PX / max(mask.shape))) for side in mask.shape)
     # Nothing outside the field is shown, so no text that was written there can be.
     picture = resize(prepared.plain * prepared.imaged, shape)
-    files = {PICTURE_FILE: _jpeg(picture), OVERLAY_FILE: _overlay(mask, shape, filled=False)}
+    files = {PICTURE_FILE: to_jpeg(picture), OVERLAY_FILE: _overlay(mask, shape, filled=False)}
     fovea_um = image.fovea_px and (
         (image.fovea_px[0] + 0.5) * image.um_per_px,
         (image.fovea_px[1] + 0.5) * image.um_per_px,
@@ -64,14 +64,14 @@ def volume_pictures(
     width_um = volume.shape[1] * volume.ascan_um
     edges_um = volume.strip_edges_um
     strips_um = edges_um - edges_um[0]
-    files = {bscan_file(i): _jpeg(bscan) for i, bscan in enumerate(_retinas(bands, thickness))}
+    files = {bscan_file(i): to_jpeg(bscan) for i, bscan in enumerate(_retinas(bands, thickness))}
     if not volume.is_line:
         centres_um = np.arange(_MAP_UM / 2, max(strips_um[-1], _MAP_UM), _MAP_UM)
         rows = np.searchsorted(strips_um[1:-1], centres_um)
         shape = len(rows), round(width_um / _MAP_UM)
         slab = bands.pixels[:, ROWS_ABOVE_RPE - 18 : ROWS_ABOVE_RPE - 9].mean(axis=1)
         # Darkened, so that the white grid shows on it.
-        files[PICTURE_FILE] = _jpeg(resize((slab**2 / 255).astype(np.uint8)[rows], shape))
+        files[PICTURE_FILE] = to_jpeg(resize((slab**2 / 255).astype(np.uint8)[rows], shape))
         files[OVERLAY_FILE] = _overlay(mask[rows], shape, filled=True)
     fovea_um = None
     if volume.fovea_px is not None:
@@ -116,5 +116,5 @@ def _overlay(mask: np.ndarray, shape: tuple[int, ...], *, filled: bool) -> bytes
     return encoded.getvalue()
 
 
-def _jpeg(picture: np.ndarray) -> bytes:
+def to_jpeg(picture: np.ndarray) -> bytes:
     return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 78])[1].tobytes()

@@ -1,0 +1,1 @@
+"""Align two images of one eye. Points are (y, x)."""
