@@ -1,7 +1,7 @@
 import pytest
 
 from tf_retina import RetinaError
-from tf_retina.storage import new_folder, read_json, replacing
+from tf_retina.storage import new_folder, read_json, replacing, require_unused
 
 
 def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_else(tmp_path):
@@ -34,3 +34,11 @@ def test_json_of_another_format_is_refused(tmp_path, text, cause):
     (tmp_path / "card.json").write_text(text)
     with pytest.raises(RetinaError, match=f"card.json: .*{cause}"):
         read_json(tmp_path / "card.json")
+
+
+def test_what_a_killed_process_left_does_not_block_the_next(tmp_path):
+    (tmp_path / ".partial-77-1").mkdir()
+    require_unused(tmp_path)
+    (tmp_path / ".notes").touch()
+    with pytest.raises(RetinaError, match="already holds files"):
+        require_unused(tmp_path)

@@ -14,13 +14,14 @@ from tf_retina.errors import RetinaError, naming
 
 # Of cards, record descriptions, runs and results. A change needs a migration in `parse_json`.
 FORMAT_VERSION = 1
+_PARTIAL = ".partial-"
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary path to write a file or folder to. It becomes `path` only if all goes well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    temporary = path.with_name(f"{_PARTIAL}{os.getpid()}-{path.name}")
     try:
         yield temporary
         temporary.replace(path)
@@ -74,7 +75,8 @@ def _as_text(cell: Any) -> Any:
 
 
 def require_unused(folder: Path) -> None:
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+    """What a killed process left half written does not count."""
+    if folder.is_file() or any(not path.name.startswith(_PARTIAL) for path in folder.glob("*")):
         raise RetinaError(f"{folder}: already holds files; choose another --out, or remove it")
 
 

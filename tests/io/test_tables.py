@@ -65,10 +65,17 @@ def test_an_unclear_table_is_refused_with_its_cause(tmp_path, text, cause):
         read_manifest(tmp_path / "typed.csv")
 
 
-@pytest.mark.parametrize("text", ["1,024", "1.024", "-1", "2.5", "nan", "٣"])
+@pytest.mark.parametrize("text", ["1,024", "1.000", "-1", "2.5", "nan", "1 2"])
 def test_an_index_is_never_guessed(text):
-    with pytest.raises(RetinaError, match="whole number"):
+    with pytest.raises(RetinaError, match="first is"):
         Row(2, {"first": text}).index("first", 2000)
+
+
+@pytest.mark.parametrize(
+    "text", ["1024", "1024.0", "1,024E+03", "1\u00a0024", "\uff11\uff10\uff12\uff14"]
+)
+def test_an_index_reads_the_same_in_any_plain_form(text):
+    assert Row(2, {"first": text}).index("first", 2000) == 1024
 
 
 @given(st.binary(max_size=200), st.sampled_from([".csv", ".xlsx"]))

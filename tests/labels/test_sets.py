@@ -21,11 +21,16 @@ def test_every_problem_of_a_set_is_listed_at_once(tmp_path):
     Image.new("L", (128, 128)).save(tmp_path / "m.png")
     (tmp_path / "set.csv").write_text(
         "path,patient,mask,um_per_px,split\n0.png,007,m.png,12,train\n0.png,b,m.png,12,\n"
-        "1.png,7,m.png,12,train\n2.png,007,m.png,12,test\ngone.png,,m.png,12,\n3.png,c,m.png,,dev\n"
+        "1.png,7,m.png,12,train\n2.png,007,m.png,12,test\ngone.png,,lost.png,12,\n3.png,c,m.png,,dev\n"
     )
     with pytest.raises(RetinaError) as raised:
         check_manifest(tmp_path / "set.csv", read_graded_image)
-    causes = ["7 problem", "3: the same scan as in row 2", "4: patient 7 may be 007"]
+    causes = [
+        "8 problem",
+        "lost.png: No such",
+        "3: the same scan as in row 2",
+        "4: patient 7 may be 007",
+    ]
     causes += ["5: patient 007 has another split", "6: patient is empty", "gone.png: No such file"]
     causes += ["7: split is 'dev'", "no scale"]
     assert [cause for cause in causes if cause not in str(raised.value)] == []
@@ -61,3 +66,11 @@ def test_a_patient_stays_text_in_the_splits_file_and_is_still_known(tmp_path):
     splits.write_splits(tmp_path, {"=1+1": "train", "007": "validation", "x": "test"})
     assert "'=1+1" in (tmp_path / "splits.csv").read_text()
     assert splits.patients_learnt_from(tmp_path) == set(map(splits.same_patient_key, ["=1+1", "7"]))
+
+
+def test_a_fine_tuned_run_remembers_whom_its_start_learnt_from(tmp_path):
+    splits.write_splits(tmp_path / "first", {"a": "train", "b": "validation", "c": "test"})
+    splits.write_splits(
+        tmp_path / "next", {"A": "test", "c": "test", "d": "train"}, tmp_path / "first"
+    )
+    assert splits.patients_learnt_from(tmp_path / "next") == {"a", "b", "d"}

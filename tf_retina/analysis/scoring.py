@@ -13,12 +13,12 @@ from tf_retina.analysis.names import name_scans
 from tf_retina.analysis.result import unless_mostly_ungradable
 from tf_retina.analysis.tasks import EZ, FLECKS
 from tf_retina.card import ModelCard
-from tf_retina.errors import RetinaError
+from tf_retina.errors import RetinaError, naming
 from tf_retina.io.manifest import Entry, read_manifest
 from tf_retina.labels.check import Reader, check_entries
 from tf_retina.labels.ez import GradedVolume, read_graded_volume
 from tf_retina.labels.flecks import GradedImage, read_graded_image
-from tf_retina.labels.splits import TEST, patients_learnt_from, same_patient_key
+from tf_retina.labels.splits import TEST, patients_learnt_from, same_patient_key, stated_split
 from tf_retina.measure.scores import Tally, overlap_scores
 from tf_retina.measure.touching import count_flecks
 from tf_retina.predict.ez import predict_answers, to_mask
@@ -75,7 +75,8 @@ def score_manifest(manifest: Path, model: str, out: Path, *, paper_tiles: bool =
     require_unused(out)
     entries, learnt_from = read_manifest(manifest), patients_learnt_from(Path(source))
     if any("split" in entry.row.cells for entry in entries):
-        entries = [entry for entry in entries if entry.row.cells.get("split", "").lower() == TEST]
+        with naming(manifest):
+            entries = [entry for entry in entries if stated_split(entry) == TEST]
     entries = [
         e for e in entries if same_patient_key(e.row.cells.get("patient", "")) not in learnt_from
     ]

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -32,28 +33,32 @@ class Row:
         """Several in one cell. Decimal commas need spaces or semicolons between the numbers."""
         if column not in self.cells:
             return None
-        parts = re.split(r",?[\s;x×]+", self.cells[column].strip("()[]"))
+        parts = re.split(r",?[\s;x×]+", _plain(self.cells[column]).strip("()[]"))
         return tuple(self._number(column, p) for p in (parts if parts[1:] else parts[0].split(",")))
 
     def number_in(self, column: str) -> float | None:
-        return self._number(column, self.cells[column]) if column in self.cells else None
+        return self._number(column, _plain(self.cells[column])) if column in self.cells else None
 
     def index(self, column: str, count: int) -> int:
         """A whole number from 0, under `count`."""
-        text = self.text(column)
-        if not re.fullmatch(r"[0-9]+([.,]00?)?", text):
-            raise RetinaError(f"{column} is {text!r}; expected a whole number")
-        index = int(self._number(column, text))
+        text = _plain(self.text(column))
+        value = self._number(column, re.sub(r"(?<=\d) (?=\d{3}$)", "", text))
+        # 1.000 is one, or a thousand.
+        if value < 0 or not value.is_integer() or re.fullmatch(r"[1-9]\d?[.,]\d{3}", text):
+            raise RetinaError(f"{column} is {text!r}; expected a whole number, with no separator")
+        index = int(value)
         if index >= count:
             raise RetinaError(f"{column} is {index}; this scan's run from 0 to {count - 1}")
         return index
 
     def choice(self, column: str, meanings: dict[str, str]) -> str | None:
         """What the cell means, given each spelling in lower case."""
-        text = self.cells.get(column)
-        if text is not None and text.lower() not in meanings:
+        if column not in self.cells:
+            return None
+        text = _plain(self.cells[column]).rstrip(".")
+        if text.lower() not in meanings:
             raise RetinaError(f"{column} is {text!r}; expected one of {', '.join(meanings)}")
-        return text and meanings[text.lower()]
+        return meanings[text.lower()]
 
     def _number(self, column: str, text: str) -> float:
         if not re.fullmatch(r"[+-]?([0-9]+[.,]?|[.,][0-9])[0-9]*([eE][+-]?[0-9]{1,2})?", text):
@@ -95,6 +100,11 @@ def _require_size(path: Path) -> None:
 def _text(path: Path) -> str:
     encodings = ["utf_8", "utf_16", "cp1252"]
     return str(charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1.0).best())
+
+
+def _plain(text: str) -> str:
+    """With full-width letters and no-break spaces as ordinary ones."""
+    return unicodedata.normalize("NFKC", text)
 
 
 def _column_name(cell: str) -> str:

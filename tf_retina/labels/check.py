@@ -1,6 +1,7 @@
 """Check every row of a manifest before any work starts, and list every problem at once."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,13 @@ from tqdm import tqdm
 
 from tf_retina.errors import RetinaError
 from tf_retina.io.manifest import Entry, read_manifest
+from tf_retina.labels import ez, flecks
 from tf_retina.labels.splits import same_patient_key, stated_split
 from tf_retina.scans import fingerprint
 
 # Reads a row as a GradedImage or a GradedVolume.
 Reader = Callable[[Entry], Any]
+_PATH_COLUMNS = {"path", *flecks.COLUMNS, *ez.COLUMNS} - {"ez_line"}
 
 
 def check_manifest(manifest: Path, read: Reader) -> list[Entry]:
@@ -54,7 +57,10 @@ def _check(entry: Entry, read: Reader) -> tuple[str | None, list[str]]:
 
     attempt(lambda: entry.patient)
     attempt(lambda: stated_split(entry))
-    return attempt(lambda: fingerprint(read(entry).scan)), problems
+    digest = attempt(lambda: fingerprint(read(entry).scan))
+    for column in sorted(entry.row.cells.keys() & _PATH_COLUMNS):
+        attempt(partial(entry.path, column))
+    return digest, list(dict.fromkeys(problems))
 
 
 def _conflicts(entry: Entry, first: Entry) -> list[str]:

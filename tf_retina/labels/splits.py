@@ -67,7 +67,13 @@ def folds(
         yield split_patients(stated, shares, seed=seed)
 
 
-def write_splits(folder: Path, sides: Mapping[str, str]) -> None:
+def write_splits(folder: Path, sides: Mapping[str, str], start: Path | None = None) -> None:
+    """Those whom the model in `start` learnt from are no test for its successor either."""
+    earlier = patients_learnt_from(start) if start else set()
+    sides = {
+        patient: "init" if side == TEST and same_patient_key(patient) in earlier else side
+        for patient, side in sides.items()
+    } | dict.fromkeys(earlier - set(map(same_patient_key, sides)), "init")
     rows = ({"patient": patient, "split": sides[patient]} for patient in natsorted(sides))
     write_table(folder / SPLITS_FILE, ("patient", "split"), rows)
 

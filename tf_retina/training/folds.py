@@ -30,6 +30,12 @@ def cross_validate(
     patients = [patient for patient, side in records.sides.items() if side != splits.TEST]
     if not patients:
         raise RetinaError(f"{records.folder}: --folds needs records from a manifest")
+    if options.init and splits.patients_learnt_from(options.init) & set(
+        map(splits.same_patient_key, patients)
+    ):
+        raise RetinaError(
+            f"{options.init}: learnt from some of these patients, so no fold is unseen"
+        )
     card = plan_card(task, records, options)
     entries = check_manifest(manifest, reader_for(card))
     if missing := set(patients) - {entry.patient for entry in entries}:

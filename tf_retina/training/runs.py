@@ -10,7 +10,7 @@ import keras
 
 from tf_retina.card import CARD_FILE, ModelCard, Task
 from tf_retina.errors import RetinaError
-from tf_retina.labels.splits import write_splits
+from tf_retina.labels.splits import SPLITS_FILE, write_splits
 from tf_retina.models import networks
 from tf_retina.models.pretrained import find_weights, load_pretrained
 from tf_retina.predict.model import SAVED_MODEL_FOLDER
@@ -50,7 +50,7 @@ def train_run(task: Task, records: Records, options: TrainOptions, cluster: Clus
     else:
         card = ModelCard.load(options.out)
     if cluster.is_chief:
-        _finish(options.out, card, records)
+        _finish(options.out, card, records, options.init)
     cluster.wait_for_all()
 
 
@@ -164,10 +164,10 @@ def _stages(
         yield Stage(network.name, steps - frozen, every, rate, trained or bool(frozen))
 
 
-def _finish(run: Path, card: ModelCard, records: Records) -> None:
+def _finish(run: Path, card: ModelCard, records: Records, init: Path | None) -> None:
     if not (run / SAVED_MODEL_FOLDER).exists():
         with replacing(run / SAVED_MODEL_FOLDER) as folder:
             write_saved_model(folder, card, networks.load_parts(run, card))
-    if records.sides:
-        write_splits(run, records.sides)
+    if records.sides or (init and (init / SPLITS_FILE).exists()):
+        write_splits(run, records.sides, init)
     card.save(run)
