@@ -23,6 +23,9 @@ def test_the_threshold_parts_what_can_be_parted_and_stays_near_a_half():
     tally = Tally()
     tally.add(np.array([False, True]), np.array([0.105, 0.305]))
     assert tally.best_threshold() == 0.3
+    tally = Tally()
+    tally.add(np.arange(1000) > 0, np.where(np.arange(1000) > 0, 0.95, 0.8))
+    assert tally.best_threshold() == 0.5
 
 
 def test_two_empty_masks_have_no_score():

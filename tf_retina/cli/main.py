@@ -51,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(f"no verb {verb!r}; choose from {', '.join(VERBS)}", 2)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     try:
         return _run(verb, arguments)
     except flags.Error as error:

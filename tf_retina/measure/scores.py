@@ -5,6 +5,7 @@ import numpy as np
 _BINS = 10_000
 # Beyond these, a threshold says more about a few validation scans than about the model.
 _THRESHOLDS = np.arange(10, 91) / 100
+_AS_GOOD = 0.005
 
 
 def overlap_scores(found: np.ndarray, true: np.ndarray) -> dict[str, float | None]:
@@ -39,8 +40,13 @@ class Tally:
         return float(2 * right / max(wrong + right + self._counts[1].sum(), 1))
 
     def best_threshold(self) -> float:
-        """The one with the highest Dice; of equals, the nearest to a half."""
-        return float(max(_THRESHOLDS, key=lambda at: (self.dice(at), -abs(at - 0.5))))
+        """Of those with about the highest Dice, the nearest to a half.
+
+        Dice is often flat over a wide range, and its very peak is then chance that biases areas.
+        """
+        dices = np.array([self.dice(at) for at in _THRESHOLDS])
+        good = _THRESHOLDS[dices >= dices.max() - _AS_GOOD]
+        return float(good[np.argmin(np.abs(good - 0.5))])
 
     def aupr(self) -> float:
         """The area under the precision-recall curve, as average precision."""

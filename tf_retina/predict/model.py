@@ -1,5 +1,6 @@
 """Open a model: the bundled one, a training run, an export, or one on a server."""
 
+import os
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -92,6 +93,8 @@ def _open_served(address: str) -> Model:
 def _open(folder: Path, threads: int, _written_ns: int) -> Model:
     for saved in (folder, folder / SAVED_MODEL_FOLDER):
         if (saved / "saved_model.pb").exists():
+            # Its graph optimiser writes pages of harmless warnings about RoIAlign.
+            os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
             from tf_retina.predict.saved_model import SavedModel  # Only this needs TensorFlow.
 
             return SavedModel(saved, load_card(folder), folder)
