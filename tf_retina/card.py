@@ -68,9 +68,8 @@ class ModelCard:
     def from_stored(cls, stored: dict[str, Any]) -> "ModelCard":
         try:
             networks = tuple(stored.get("networks") or NETWORKS[stored["task"]])
-            return cls(
-                **stored | {"networks": networks, "design": Design(**stored.get("design", {}))}
-            )
+            stored = stored | {"networks": networks, "design": Design(**stored.get("design", {}))}
+            return cls(**stored)
         except (TypeError, KeyError) as error:
             raise RetinaError("not a model card, or one from a newer tf-retina") from error
 

@@ -14,6 +14,7 @@ from tf_retina.predict import wire
 from tf_retina.predict.ez import predict_answers
 from tf_retina.predict.served import ServedModel
 
+# Each is in TensorFlow 2.15. Check that before adding one.
 LONG_STANDING_OPS = set(Path(__file__).with_name("long_standing_ops.txt").read_text().split())
 
 

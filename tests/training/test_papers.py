@@ -64,7 +64,7 @@ def test_the_unet_is_frozen_then_thawed_at_its_rates_and_resumes(centre, tmp_pat
         shapes = stored.get_variable_to_shape_map()
         wide = [key for key, shape in shapes.items() if shape == [3, 3, 512, 512]]
         named = {key: shape[3] for key, shape in shapes.items() if shape[:2] == [3, 3]}
-        weights = [key for key in named if key.startswith("network")]
+        weights = [key for key in named if key.startswith("network") or "trainable" in key]
         sums = {
             w: sum(np.abs(stored.get_tensor(k)).sum() for k in weights if named[k] == w)
             for w in (64, 512)
@@ -74,6 +74,9 @@ def test_the_unet_is_frozen_then_thawed_at_its_rates_and_resumes(centre, tmp_pat
     (frozen, frozen_arrays), (thawed, thawed_arrays) = kernels("flecks-frozen"), kernels("flecks")
     assert (frozen_arrays, thawed_arrays) == (5, 15)
     assert frozen[64] == pytest.approx(thawed[64]) and frozen[512] != thawed[512]
+    stored = tf.train.load_checkpoint(tmp_path / "checkpoints/flecks")
+    counts = [key for key in stored.get_variable_to_shape_map() if "iterations" in key]
+    assert [stored.get_tensor(key) for key in counts] == [2] * 4
     result = analyse(centre / "0.png", FleckOptions(um_per_px=14, model=tmp_path))
     assert result.details["model"]["architecture"] == "resnet_unet" and result.gradable
     check_serving(tmp_path, tmp_path)
@@ -115,4 +118,10 @@ def test_deeplab_learns_from_simulated_layers(centre, tmp_path):
     )
     assert ModelCard.load(tmp_path / "run").networks == ("horizontal",)
     assert ez_mask(centre, tmp_path / "run").shape == (6, 96)
+    check_serving(tmp_path / "run", tmp_path)
+
+
+def test_a_network_of_segmentation_models_trains_and_is_served(centre, tmp_path):
+    zoo = ["--architecture=sm_pspnet", "--encoder=resnet18", "--loss=dice", "--flecks_steps=2"]
+    assert train("train_fleck", "fleck_smoke.cfg", centre / "flecks", tmp_path / "run", *zoo) == 0
     check_serving(tmp_path / "run", tmp_path)

@@ -30,7 +30,7 @@ Columns = dict[str, list]
 
 def to_png(planes: np.ndarray) -> bytes:
     """Of (plane, y, x). Speckle hardly compresses, so no time is spent on trying."""
-    rows = np.ascontiguousarray(planes).reshape(-1, planes.shape[2])
+    rows: np.ndarray = np.ascontiguousarray(planes).reshape(-1, planes.shape[2])
     if rows.dtype.kind == "f":
         rows = rows.astype("<f4").view(np.uint8).reshape(*rows.shape, 4)
     encoded = io.BytesIO()

@@ -17,7 +17,7 @@ from tf_retina.models.networks import load_weights, weights_file
 from tf_retina.storage import read_json, replacing, write_json
 from tf_retina.training.cluster import Cluster
 from tf_retina.training.lessons import Batch, Judgement, Lesson
-from tf_retina.training.optimizers import Stage, build_optimizer, rate_schedule
+from tf_retina.training.optimizers import Stage, build_optimizer, rate_schedule, to_checkpoint
 from tf_retina.training.options import TrainOptions
 
 
@@ -29,7 +29,7 @@ def train_stage(
         optimizer = build_optimizer(network, stage, options)
     folder = options.out / "checkpoints" / stage.name
     checkpoints = tf.train.CheckpointManager(
-        tf.train.Checkpoint(network=network, optimizer=optimizer), str(folder), max_to_keep=2
+        tf.train.Checkpoint(network=network, **to_checkpoint(optimizer)), str(folder), max_to_keep=2
     )
     latest = checkpoints.restore_or_initialize()
     done = int(latest.rpartition("-")[2]) if latest else 0

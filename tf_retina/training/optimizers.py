@@ -65,6 +65,13 @@ def build_optimizer(network: keras.Model, stage: Stage, options: TrainOptions) -
     return optimizer
 
 
+def to_checkpoint(optimizer: keras.Optimizer) -> dict[str, keras.Optimizer]:
+    """A MultiOptimizer hides its parts from a checkpoint. The loss scale is left out."""
+    optimizer = getattr(optimizer, "inner_optimizer", optimizer)
+    groups = getattr(optimizer, "optimizers", [])
+    return {"optimizer": optimizer} | {f"group_{i}": group for i, group in enumerate(groups)}
+
+
 def _optimizer(stage: Stage, options: TrainOptions, share: float) -> keras.Optimizer:
     rate = rate_schedule(stage, options, share)
     if options.optimizer == "adamw":
