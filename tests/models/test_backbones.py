@@ -2,10 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from safetensors.numpy import save_file
 
 from tf_retina import RetinaError
 from tf_retina.card import Design
+from tf_retina.models.blocks import DilatedConv2D
 from tf_retina.models.networks import build_part, encoder_layers
 from tf_retina.models.pretrained import find_weights, load_pretrained
 from tf_retina.models.resnet import resnet
@@ -49,3 +51,13 @@ def test_segmentation_models_take_any_size_and_know_their_encoder(architecture):
 def test_a_loss_of_segmentation_models():
     labels = np.ones((1, 4, 4, 2), np.float32)
     assert float(zoo_loss("dice")(labels, labels / 2)) == pytest.approx(1 / 3, abs=1e-4)
+
+
+@pytest.mark.parametrize("rate", [2, 12, 36])
+def test_our_dilated_convolution_is_tensorflows(rate):
+    maps = np.random.default_rng(rate).standard_normal((2, 8, 20, 3), np.float32)
+    layer = DilatedConv2D(5, 3, padding="same", dilation_rate=rate, use_bias=False)
+    ours = layer(maps)
+    np.testing.assert_allclose(
+        ours, tf.nn.conv2d(maps, layer.kernel, 1, "SAME", dilations=rate), atol=1e-5
+    )

@@ -5,6 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tf_retina.models.blocks import DilatedConv2D
 from tf_retina.models.resnet import as_colour, resnet
 
 # What lies between each of LAYER_LINES, as in the paper, and then what cannot be graded.
@@ -49,7 +50,8 @@ def layer_answers(logits: tf.Tensor) -> tf.Tensor:
 
 
 def _conv(x: Any, filters: int, kernel: int, rate: int = 1) -> Any:
-    x = keras.layers.Conv2D(filters, kernel, 1, "same", dilation_rate=rate, use_bias=False)(x)
+    conv = DilatedConv2D if rate > 1 else keras.layers.Conv2D
+    x = conv(filters, kernel, 1, "same", dilation_rate=rate, use_bias=False)(x)
     return keras.layers.ReLU()(keras.layers.BatchNormalization(momentum=0.9)(x))
 
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import keras
 
+from tf_retina.models.blocks import DilatedConv2D
+
 BATCH_NORM_EPSILON = 1e-5
 _BLOCKS = (3, 4, 6, 3)
 _IMAGENET_MEAN, _IMAGENET_SD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -79,7 +81,7 @@ def _conv(
     # TensorFlow's "same" pads a strided layer on one side only.
     if strides > 1 and kernel > 1:
         x = keras.layers.ZeroPadding2D(kernel // 2)(x)
-    x = keras.layers.Conv2D(
+    x = (DilatedConv2D if dilation > 1 else keras.layers.Conv2D)(
         filters,
         kernel,
         strides,

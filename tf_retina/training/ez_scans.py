@@ -25,7 +25,7 @@ from tf_retina.training.lessons import map_numpy, shuffled
 
 # A cube's scans are much alike, so only so many are taken each time that it is read.
 _SCANS_PER_CUBE = 32
-_VALIDATION_COLUMNS = {"compact": 1_200_000, "mask_rcnn": 100_000, "deeplab": 50_000}
+_VALIDATION_COLUMNS = {"compact": 1_200_000, "mask_rcnn": 100_000, "deeplab": 20_000}
 
 
 def to_answers(mask: np.ndarray) -> np.ndarray:
