@@ -55,6 +55,7 @@ def race(what: str, card, shape: tuple[int, ...], theirs: nn.Module) -> None:
 
 def main() -> None:
     card = replace(load_card(BUNDLED / "flecks"), architecture="resnet_unet", networks=("flecks",))
+    card = replace(card, design=Design(crop_px=512))
     race("ResNet34-UNet, eight tiles of 512²", card, (8, 512, 512, 2), TorchUnet())
 
     design = Design(crop_px=768, anchors="paper", shared_backbone=False)

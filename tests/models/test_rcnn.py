@@ -10,7 +10,7 @@ from tf_retina.models.rcnn.mask_rcnn import project
 from tf_retina.models.rcnn.roi_align import roi_align
 from tf_retina.models.rcnn.roi_heads import Detections
 from tf_retina.models.rcnn.sampling import BACKGROUND, IGNORED, match, sample
-from tf_retina.models.windows import in_windows
+from tf_retina.models.windows import in_squares, in_windows
 from tf_retina.predict.ez import LOST, PRESENT, UNGRADABLE
 from tf_retina.training.ez_targets import instances, possible_layers
 
@@ -119,3 +119,13 @@ def test_windows_put_every_column_back_in_its_place(columns):
     scans = tf.random.stateless_uniform((2, 3, columns, 1), (0, columns))
     answers = in_windows(lambda x: tf.transpose(x[..., 0], [0, 2, 1]), 128, scans)
     np.testing.assert_allclose(answers, np.transpose(scans[..., 0], (0, 2, 1)), atol=1e-5)
+
+
+@given(st.integers(1, 12), st.integers(1, 12))
+def test_squares_are_never_larger_than_asked_and_put_every_pixel_back(rows, columns):
+    def predict(squares):
+        assert max(squares.shape[1:3]) <= 96
+        return squares
+
+    images = tf.random.stateless_uniform((1, 32 * rows, 32 * columns, 2), (rows, columns))
+    np.testing.assert_allclose(in_squares(predict, 96, images), images, atol=1e-5)

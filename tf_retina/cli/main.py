@@ -23,7 +23,7 @@ VERBS = {
     "train_fleck": "train the fleck and landmark networks",
     "train_ez": "train the EZ heads and the combined projection network",
     "score": "score a model against a manifest's labels",
-    "export_litert": "turn a run into a model that needs no TensorFlow",
+    "export_litert": "turn a compact run into a model that needs no TensorFlow",
     "export_model": "write a run or a bundled model for TF Serving",
     "prepare": "write a scan as a request to a served model",
 }

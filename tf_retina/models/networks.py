@@ -15,7 +15,7 @@ from tf_retina.models.compact_unet import compact_unet
 from tf_retina.models.deeplab import deeplab, layer_answers
 from tf_retina.models.rcnn.mask_rcnn import MaskRcnn
 from tf_retina.models.resnet_unet import resnet_unet
-from tf_retina.models.windows import in_windows
+from tf_retina.models.windows import in_squares, in_windows
 from tf_retina.models.zoo import zoo_encoder_layers, zoo_network
 from tf_retina.predict.ez import PROJECTION_CHANNELS, window_px
 from tf_retina.prepare.bands import ASCANS_PER_VERTICAL, BAND_ROWS, PREPARATION, WHOLE_ROWS
@@ -113,7 +113,7 @@ def predictor(network: str, card: ModelCard, parts: Mapping[str, keras.Model]) -
         return lambda prepared: finish(tf.cast(part(prepared, training=False), tf.float32))
 
     if card.task == "flecks":
-        return then(tf.sigmoid)
+        return lambda prepared: tf.sigmoid(fundus_logits(part, card, prepared))
     if card.architecture == "compact":
         return then(tf.nn.softmax)
     if network == "cpn":
@@ -121,6 +121,17 @@ def predictor(network: str, card: ModelCard, parts: Mapping[str, keras.Model]) -
     if card.architecture == "deeplab":
         return partial(in_windows, then(layer_answers), window_px(card, network))
     return partial(in_windows, partial(part.project, network), window_px(card, network))
+
+
+def fundus_logits(part: keras.Model, card: ModelCard, prepared: tf.Tensor) -> tf.Tensor:
+    """A compact network takes a whole image; a deeper one, squares like those it learnt from."""
+
+    def logits(images: tf.Tensor) -> tf.Tensor:
+        return tf.cast(part(images, training=False), tf.float32)
+
+    if part.name == "landmarks" or card.architecture == "compact":
+        return logits(prepared)
+    return in_squares(logits, card.design.crop_px, prepared)
 
 
 def traced_predictor(network: str, card: ModelCard, parts: Mapping[str, keras.Model]) -> Predictor:

@@ -14,14 +14,12 @@ from tf_retina.predict.litert import litert_file
 from tf_retina.predict.model import load_card
 from tf_retina.storage import new_folder
 
-# The others need operations that LiteRT lacks, such as RoIAlign and resizing to any size.
-_CONVERTIBLE = ("compact", "resnet_unet")
-
 
 def export_litert(run: Path, out: Path) -> None:
     card = load_card(run)
-    if card.architecture not in _CONVERTIBLE:
-        raise RetinaError(f"{run}: LiteRT cannot run {card.architecture}; give --model the run")
+    # The others need what LiteRT lacks or does slowly: RoIAlign, and loops over windows.
+    if card.architecture != "compact":
+        raise RetinaError(f"{run}: LiteRT cannot run {card.architecture}; use export_model")
     parts = load_parts(run, card)
     with new_folder(out) as folder, naming(out):
         for name, part in parts.items():

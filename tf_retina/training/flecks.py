@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_retina.card import ModelCard
+from tf_retina.models.networks import fundus_logits
 from tf_retina.models.replicas import batch_mean
 from tf_retina.models.zoo import zoo_loss
 from tf_retina.predict.flecks import ATROPHY, FLECK, FOVEA
@@ -36,7 +37,12 @@ def fleck_lesson(
     validation = records.read("images-validation" if whole else f"{kind}-validation")
 
     def outputs(batch: Batch, *, training: bool) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        logits = floats(parts[part](floats(batch["pixels"]), training=training))
+        network, pixels = parts[part], floats(batch["pixels"])
+        logits = (
+            floats(network(pixels, training=True))
+            if training
+            else fundus_logits(network, card, pixels)
+        )
         weights = floats(batch["graded"]) / 255 if "graded" in batch else tf.ones([1] * 4)
         return floats(batch["labels"]) / 255, logits, weights
 
