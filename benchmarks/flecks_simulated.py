@@ -3,7 +3,6 @@
 import numpy as np
 
 from benchmarks.harness import data_folder, dice, parser, verdict
-from tf_retina.analysis.flecks import analyse_image
 from tf_retina.analysis.tasks import FLECKS
 from tf_retina.io.images import list_files
 from tf_retina.measure.touching import count_flecks
@@ -36,7 +35,7 @@ def main() -> None:
             vessels, view = backgrounds[index % len(backgrounds)], VIEWS[index % len(VIEWS)]
             simulated = simulate_image(rng, vessels, view, pattern)
             true = simulated.mask() == LESION
-            found = analyse_image(simulated.image, model).mask == LESION
+            found = FLECKS.analyse(simulated.image, model).mask == LESION
             dices.append(dice(found, true))
             totals += [
                 (count_flecks(mask), mask.sum() * view.um_per_px**2) for mask in (found, true)

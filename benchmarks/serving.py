@@ -13,7 +13,6 @@ import numpy as np
 from benchmarks.harness import data_folder, parser, verdict
 from tests.serving.stand_in import serving
 from tf_retina import EzOptions, FleckOptions
-from tf_retina.analysis.ez import analyse_volume
 from tf_retina.analysis.tasks import EZ, FLECKS
 from tf_retina.models.networks import load_parts, traced_predictor
 from tf_retina.predict.ez import predict_answers
@@ -84,7 +83,7 @@ def compare(run: Path, folder: Path, address: str) -> None:
             )
     if task == "ez":
         here_s, served_s = (
-            min(timeit.repeat(partial(analyse_volume, scan, others[name]), number=1, repeat=3))
+            min(timeit.repeat(partial(EZ.analyse, scan, others[name]), number=1, repeat=3))
             for name in ("SavedModel", "served")
         )
         verdict(

@@ -22,7 +22,16 @@ def raster_mm(y_mm, ascans, ascan_um=11.5):
 
 
 def write_heyex(
-    folder, bscans, ends_mm, *, eye="R", centre_px=None, name="0A1B", ascan_um=11.5, lines=None
+    folder,
+    bscans,
+    ends_mm,
+    *,
+    eye="R",
+    centre_px=None,
+    name="0A1B",
+    ascan_um=11.5,
+    lines=None,
+    infrared=None,
 ):
     """The localizer has 10 µm pixels, and the pictures' names do not give their order.
 
@@ -42,6 +51,8 @@ def write_heyex(
         )
 
     images = [image("LOCALIZER", "<ScaleX>0.01</ScaleX><ScaleY>0.01</ScaleY>", "ir.tif")]
+    if infrared is not None:
+        Image.fromarray(infrared).save(folder / "ir.tif")
     for index, (bscan, (x0, y0, x1, y1)) in enumerate(zip(bscans, ends_mm, strict=True)):
         file = f"{name}{index * 7919 % 1009:X}.tif"
         Image.fromarray(bscan).convert("RGB").save(folder / file, compression="tiff_lzw")

@@ -12,8 +12,8 @@ import tf_retina
 ROOT = Path(tf_retina.__file__).parent
 LAYERS = [
     ("card", "errors", "options", "scans", "storage"),
-    ("io", "labels", "prepare", "measure", "register", "simulate"),
-    ("predict", "analysis", "report"),
+    ("io", "labels", "prepare", "measure", "register", "simulate", "stats"),
+    ("predict", "analysis", "study", "agreement", "report"),
     ("records", "models"),
     ("training", "serving"),
     ("cli", "__init__"),

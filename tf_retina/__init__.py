@@ -6,13 +6,28 @@ from typing import TYPE_CHECKING, Any
 from tf_retina.errors import RetinaError
 
 if TYPE_CHECKING:
+    from tf_retina.agreement.run import compare
     from tf_retina.analysis.batch import analyse_batch
     from tf_retina.analysis.demo import run_demo
     from tf_retina.analysis.tasks import analyse
-    from tf_retina.options import EzOptions, FleckOptions
+    from tf_retina.options import CompareOptions, EzOptions, FleckOptions, StudyOptions
+    from tf_retina.study.check import check_study
+    from tf_retina.study.run import run_study
 
-__version__ = "0.2.0"
-__all__ = ["EzOptions", "FleckOptions", "RetinaError", "analyse", "analyse_batch", "run_demo"]
+__version__ = "0.3.0"
+__all__ = [
+    "CompareOptions",
+    "EzOptions",
+    "FleckOptions",
+    "RetinaError",
+    "StudyOptions",
+    "analyse",
+    "analyse_batch",
+    "check_study",
+    "compare",
+    "run_demo",
+    "run_study",
+]
 
 # Imported on first use, so that `tf-retina --help` does not wait for NumPy and LiteRT.
 _MODULES = {
@@ -21,6 +36,11 @@ _MODULES = {
     "analyse": "analysis.tasks",
     "analyse_batch": "analysis.batch",
     "run_demo": "analysis.demo",
+    "CompareOptions": "options",
+    "StudyOptions": "options",
+    "check_study": "study.check",
+    "compare": "agreement.run",
+    "run_study": "study.run",
 }
 
 

@@ -8,6 +8,11 @@ from pathlib import Path
 class RetinaError(Exception):
     """A file, flag, model or folder that cannot be used, and why."""
 
+    @property
+    def cause(self) -> str:
+        """Without the paths that `naming` put in front."""
+        return self.__dict__.get("_cause", str(self))
+
 
 class ServerError(RetinaError):
     """A model's server cannot be used. It is no fault of the scan, so the next would fail too."""
@@ -19,6 +24,25 @@ def naming(path: Path | str) -> Iterator[None]:
     try:
         yield
     except RetinaError as error:
-        raise type(error)(f"{path}: {error}") from error
+        raise _named(path, error) from error.__cause__
     except OSError as error:
-        raise RetinaError(f"{path}: {error.strerror or error}") from error
+        raise _named(path, RetinaError(error.strerror or str(error))) from error
+
+
+@contextmanager
+def unexpected() -> Iterator[None]:
+    """A fault of our own costs one scan, and not the rest of its batch."""
+    try:
+        yield
+    except (RetinaError, OSError):
+        raise
+    except Exception as error:
+        raise RetinaError(f"unexpected {error!r}; please report this") from error
+
+
+def _named(path: Path | str, error: RetinaError) -> RetinaError:
+    if str(error).startswith(f"{path}: "):
+        return error
+    named = type(error)(f"{path}: {error}")
+    named.__dict__["_cause"] = error.cause
+    return named

@@ -85,3 +85,57 @@ def require_range(what: str, value: float | None, low: float, high: float, unit:
     """Catches millimetres typed for microns, swapped values and damaged headers."""
     if value is not None and not low <= value <= high:
         raise RetinaError(f"{what} is {value:g}; expected {low:g} to {high:g} {unit}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyOptions:
+    """The scales and `first_bscan` are for the rows of a manifest that have none.
+
+    Attributes:
+        models: at most one for flecks and one for EZ loss; otherwise the bundled ones.
+        date_order: dmy, mdy or ymd.
+        dask: the address of a scheduler, whose workers see the same files.
+    """
+
+    um_per_px: float | None = None
+    field_deg: float | None = None
+    spacing_um: tuple[float, ...] | None = None
+    first_bscan: Order | None = None
+    models: tuple[Path | str, ...] = ()
+    paper_tiles: bool = False
+    date_order: str | None = None
+    workers: int | None = None
+    dask: str | None = None
+
+    def __post_init__(self) -> None:
+        FleckOptions(um_per_px=self.um_per_px, field_deg=self.field_deg)
+        EzOptions(spacing_um=self.spacing_um, first_bscan=self.first_bscan)
+        if self.date_order not in (None, "dmy", "mdy", "ymd"):
+            raise RetinaError(f"--date_order is dmy, mdy or ymd, not {self.date_order!r}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareOptions:
+    """
+    Attributes:
+        automatic: the sides, `a` or `b`, that give the model's own masks, not the corrected ones.
+        covariates: a table that has `group` and the columns in `regress`.
+        positive: the value of `group` that the ROC curve is to detect.
+    """
+
+    automatic: tuple[str, ...] = ()
+    covariates: Path | str | None = None
+    group: str | None = None
+    positive: str | None = None
+    regress: tuple[str, ...] = ()
+    date_order: str | None = None
+
+    def __post_init__(self) -> None:
+        if not set(self.automatic) <= {"a", "b"}:
+            raise RetinaError("--automatic is a, b or a,b")
+        if (self.group or self.regress) and not self.covariates:
+            raise RetinaError(
+                "--group and --regress name columns of --covariates, which is missing"
+            )
+        if self.positive and not self.group:
+            raise RetinaError("--positive names a value of --group, which is missing")

@@ -55,6 +55,31 @@ class FundusImage:
     def shape(self) -> tuple[int, int]:
         return self.pixels.shape[0], self.pixels.shape[1]
 
+    @property
+    def axes_um(self) -> tuple[np.ndarray, np.ndarray]:
+        """How far each row and each column lies from the first."""
+        return np.arange(self.shape[0]) * self.um_per_px, np.arange(self.shape[1]) * self.um_per_px
+
+    @property
+    def cells_mm2(self) -> np.ndarray:
+        """The area of a pixel, in each row."""
+        return np.full(self.shape[0], self.um_per_px**2 / 1e6)
+
+    def to_um(self, point_px: Point) -> Point:
+        return point_px[0] * self.um_per_px, point_px[1] * self.um_per_px
+
+
+@dataclass(frozen=True)
+class Infrared:
+    """The fundus image that was taken with a volume.
+
+    Attributes:
+        ends_px: (bscan, start or end, y or x): where each B-scan lies on `pixels`.
+    """
+
+    pixels: np.ndarray
+    ends_px: np.ndarray
+
 
 @dataclass(frozen=True)
 class Volume:
@@ -78,6 +103,7 @@ class Volume:
     fovea_px: Point | None = None
     sources: Sources = field(default_factory=Sources)
     as_stored: tuple[np.ndarray, np.ndarray] | None = None
+    infrared: Infrared | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -100,6 +126,16 @@ class Volume:
         extended = np.pad(y_um, 1, mode="reflect", reflect_type="odd")
         return (extended[1:] + extended[:-1]) / 2
 
+    @property
+    def axes_um(self) -> tuple[np.ndarray, np.ndarray]:
+        """How far each B-scan and each A-scan lies from the first."""
+        return self.bscan_y_um, np.arange(self.shape[1]) * self.ascan_um
+
+    @property
+    def cells_mm2(self) -> np.ndarray:
+        """The area that an A-scan stands for, in each B-scan; 0 in a line scan."""
+        return np.diff(self.strip_edges_um) * self.ascan_um / 1e6
+
     def to_um(self, point_px: Point) -> Point:
         """A (bscan, ascan) position as distances from the first A-scan of the first B-scan."""
         rows = np.arange(len(self.bscans))
@@ -107,9 +143,10 @@ class Volume:
 
 
 Scan = TypeVar("Scan", FundusImage, Volume)
+AnyScan = FundusImage | Volume
 
 
-def fingerprint(scan: FundusImage | Volume) -> str:
+def fingerprint(scan: AnyScan) -> str:
     """The SHA-256 of its pixels."""
     digest = hashlib.sha256()
     for row in scan.bscans if isinstance(scan, Volume) else scan.pixels:
@@ -117,8 +154,8 @@ def fingerprint(scan: FundusImage | Volume) -> str:
     return digest.hexdigest()
 
 
-def with_estimated_fovea(scan: Scan, fovea_px: Point | None) -> Scan:
+def with_fovea(scan: Scan, fovea_px: Point | None, source: str) -> Scan:
     """The scan with this fovea, unless it has one already."""
     if scan.fovea_px is not None or fovea_px is None:
         return scan
-    return replace(scan, fovea_px=fovea_px, sources=replace(scan.sources, fovea="estimated"))
+    return replace(scan, fovea_px=fovea_px, sources=replace(scan.sources, fovea=source))

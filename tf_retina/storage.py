@@ -1,7 +1,7 @@
 """Write files so that a crash or a full disk never leaves half of one, and read our own JSON."""
 
 import csv
-import io
+import hashlib
 import json
 import os
 import shutil
@@ -10,11 +10,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import filelock
+
 from tf_retina.errors import RetinaError, naming
 
 # Of cards, record descriptions, runs and results. A change needs a migration in `parse_json`.
 FORMAT_VERSION = 1
-_PARTIAL = ".partial-"
+DICTIONARY_FILE = "dictionary.csv"
+_PARTIAL, _LOCK_FILE = ".partial-", ".lock"
 
 
 @contextmanager
@@ -26,9 +29,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield temporary
         temporary.replace(path)
     finally:
-        if temporary.is_dir():
-            shutil.rmtree(temporary)
-        temporary.unlink(missing_ok=True)
+        _remove(temporary)
 
 
 def write_bytes(path: Path, content: bytes) -> None:
@@ -63,15 +64,77 @@ def parse_json(stored: bytes) -> dict[str, Any]:
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
     """A CSV file in which no text can be taken for a spreadsheet formula."""
-    text = io.StringIO()
-    writer = csv.DictWriter(text, columns)
-    writer.writeheader()
-    writer.writerows({column: _as_text(cell) for column, cell in row.items()} for row in rows)
-    write_bytes(path, text.getvalue().encode())
+    join_tables(path, columns, [], rows)
+
+
+def join_tables(
+    path: Path,
+    columns: Sequence[str],
+    parts: Iterable[Path],
+    rows: Iterable[Mapping[str, Any]] = (),
+) -> None:
+    """The rows of tables that `write_table` wrote with these columns, and then `rows`."""
+    with (
+        naming(path),
+        replacing(path) as temporary,
+        temporary.open("w", encoding="utf-8", newline="") as file,
+    ):
+        writer = csv.writer(file)
+        writer.writerow(map(_as_text, columns))
+        for part in parts:
+            file.write(part.read_bytes().decode().partition("\n")[2])
+        writer.writerows([_as_text(row.get(column)) for column in columns] for row in rows)
+
+
+def write_dictionary(folder: Path, tables: Mapping[str, Mapping[str, str]]) -> None:
+    rows = (
+        {"table": table, "column": column, "meaning": meaning}
+        for table, columns in tables.items()
+        for column, meaning in columns.items()
+    )
+    write_table(folder / DICTIONARY_FILE, ("table", "column", "meaning"), rows)
 
 
 def _as_text(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+
+
+def digest(content: Any) -> str:
+    """The SHA-256 of bytes, or of anything that JSON or `str` can spell."""
+    if not isinstance(content, bytes):
+        content = json.dumps(content, sort_keys=True, default=str).encode()
+    return hashlib.sha256(content).hexdigest()
+
+
+@contextmanager
+def holding(folder: Path) -> Iterator[None]:
+    """Make the folder, and keep other runs out of it. The lock ends with the process."""
+    lock = filelock.FileLock(folder / _LOCK_FILE, blocking=False)
+    with naming(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise RetinaError(
+                "another run is writing here; wait, or choose another --out"
+            ) from None
+    try:
+        remove_partial(folder)
+        yield
+    finally:
+        lock.release()
+
+
+def remove_partial(folder: Path) -> None:
+    """What a killed process left half written."""
+    for path in folder.glob(f"{_PARTIAL}*"):
+        _remove(path)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
 
 
 def require_unused(folder: Path) -> None:

@@ -84,14 +84,67 @@ def test_a_second_run_adds_to_the_folder_and_loses_nothing(save, tmp_path):
     assert len({row["scan"] for row in table(out)}) == 2
 
 
-def test_an_edited_mask_is_never_overwritten(save, tmp_path):
-    path, mask = save("eye.png"), tmp_path / "out/scans/eye/mask.png"
+def test_an_edited_mask_is_measured_and_never_overwritten(save, tmp_path):
+    path, out = save("eye.png"), tmp_path / "out"
+    analyse_batch(path, out, OPTIONS)
+    automatic = (out / "scans/eye/mask.png").read_bytes()
+    edited = np.zeros((768, 768), np.uint8)
+    edited[300:310, 300:320] = 255
+    Image.fromarray(edited).convert("RGB").save(out / "scans/eye/mask.png")
+    saved = (out / "scans/eye/mask.png").read_bytes()
+    for _ in range(2):
+        assert analyse_batch(path, out, OPTIONS).ok
+        count, area = table(out)[:2]
+        assert (count["value"], count["corrected"]) == ("1", "mask")
+        assert float(area["value"]) == pytest.approx(200 * 0.0115**2)
+    assert (out / "scans/eye/mask.png").read_bytes() == saved
+    assert (out / "scans/eye/automatic_mask.png").read_bytes() == automatic
+    (out / "scans/eye/mask.png").unlink()
+    analyse_batch(path, out, OPTIONS)
+    assert (out / "scans/eye/mask.png").read_bytes() == automatic
+
+
+def test_an_edit_to_a_result_with_no_automatic_mask_is_kept_too(save, tmp_path):
+    path, folder = save("eye.png"), tmp_path / "out/scans/eye"
     analyse_batch(path, tmp_path / "out", OPTIONS)
-    Image.new("L", (768, 768)).save(mask)
-    [outcome] = analyse_batch(path, tmp_path / "out", OPTIONS).outcomes
-    assert "has been edited" in outcome.problem
-    assert not np.any(Image.open(mask))
-    assert str(tmp_path) not in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    stored = json.loads((folder / "result.json").read_text())
+    earlier = {k: v for k, v in stored.items() if k not in ("automatic", "edited", "corrected")}
+    (folder / "result.json").write_text(json.dumps(earlier))
+    (folder / "automatic_mask.png").unlink()
+    assert analyse_batch(save("other.png", np.fliplr), tmp_path / "out", OPTIONS).ok
+    Image.new("L", (768, 768)).save(folder / "mask.png")
+    assert analyse_batch(path, tmp_path / "out", OPTIONS).ok
+    assert table(tmp_path / "out")[0]["value"] == "0"
+    assert np.any(Image.open(folder / "automatic_mask.png"))
+
+
+@pytest.mark.parametrize("survivors", range(5))
+def test_a_crash_while_storing_never_makes_our_mask_pass_for_an_edit(
+    save, tmp_path, monkeypatch, survivors
+):
+    path, out = save("eye.png"), tmp_path / "out"
+    analyse_batch(path, out, OPTIONS)
+    moved, replace = [], Path.replace
+
+    def crash(self, target):
+        if len(moved) == survivors:
+            raise KeyboardInterrupt
+        moved.append(replace(self, target))
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "replace", crash)
+        analyse_batch(path, out, FleckOptions(um_per_px=13))
+    analyse_batch(path, out, OPTIONS)
+    assert table(out)[0]["corrected"] == ""
+    assert int(table(out)[0]["value"]) == analyse(path, OPTIONS).value("fleck_count")
+
+
+def test_a_second_run_is_kept_out_of_a_folder_in_use(save, tmp_path):
+    def intrude(outcome, total):
+        with pytest.raises(RetinaError, match="out: another run is writing here"):
+            analyse_batch(outcome.path, tmp_path / "out", OPTIONS)
+
+    assert analyse_batch(save("eye.png"), tmp_path / "out", OPTIONS, on_outcome=intrude).ok
 
 
 def test_somebody_elses_table_is_never_overwritten(save, tmp_path):

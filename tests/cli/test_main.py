@@ -34,7 +34,7 @@ def test_ez_takes_every_flag_from_a_flagfile(cube):
     assert stored["fovea"] == {"x_px": 190, "y_px": 12, "source": "flag"}
     assert stored["eye"] == {"value": "OS", "source": "flag"}
     rows = list(csv.DictReader(Path("out/measurements.csv").read_text().splitlines()))
-    assert list(rows[0]) == ["scan", "region", "metric", "value", "coverage", "status"]
+    assert list(rows[0]) == ["scan", "region", "metric", "value", "coverage", "status", "corrected"]
     assert all(row["value"] for row in rows if row["region"].startswith("etdrs_inner"))
 
 

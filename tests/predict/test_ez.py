@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tf_retina.analysis.ez import analyse_volume
 from tf_retina.analysis.tasks import EZ
 from tf_retina.predict.ez import LOST, PRESENT, UNGRADABLE, to_mask
 from tf_retina.prepare.bands import Bands
@@ -59,7 +58,7 @@ def test_what_is_left_of_a_failed_bscan_is_not_gradable():
 
 def analysed(cube, **changes):
     volume = replace(cube.volume, fovea_px=None, **changes)
-    return analyse_volume(volume, EZ.open_model())
+    return EZ.analyse(volume, EZ.open_model())
 
 
 def test_the_bundled_model_finds_the_ring_and_the_fovea(cube):

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from tests.exports import with_scale_mark
-from tf_retina.analysis.flecks import analyse_image
 from tf_retina.analysis.tasks import FLECKS
 from tf_retina.io.overlays import find_scale_mark
 from tf_retina.measure.flecks import list_flecks
@@ -16,7 +15,7 @@ from tf_retina.prepare.fundus import prepare_fundus
 
 
 def analysed(fundus, **changes):
-    return analyse_image(replace(fundus.image, fovea_px=None, **changes), FLECKS.open_model())
+    return FLECKS.analyse(replace(fundus.image, fovea_px=None, **changes), FLECKS.open_model())
 
 
 def test_the_bundled_model_finds_the_flecks_the_fovea_and_the_disc(fundus):

@@ -2,52 +2,17 @@
 
 import base64
 import io
-import os
 import shutil
 
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
-from tf_retina import EzOptions, analyse_batch, run_demo
+from tf_retina import EzOptions, analyse_batch
 from tf_retina.analysis.folder import write_summaries
 from tf_retina.prepare.bands import prepare_bands
 from tf_retina.report import page as page_module
 from tf_retina.report.pictures import volume_pictures
-
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
-    if path is None:
-        pytest.skip("no Chromium on PATH or in CHROMIUM")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    return run_demo(tmp_path_factory.mktemp("demo"))
-
-
-@pytest.fixture
-def open_page(browser):
-    page, faults = browser.new_page(viewport={"width": 1280, "height": 2600}), []
-    page.on("pageerror", faults.append)
-    page.on("console", faults.append)
-    page.on("request", lambda r: r.url.startswith(("file:", "data:")) or faults.append(r.url))
-
-    def open_page(path):
-        page.goto(path.as_uri())
-        page.wait_for_function("() => [...document.images].every(image => image.naturalWidth > 0)")
-        return page
-
-    yield open_page
-    page.close()
-    assert not faults
 
 
 def test_the_page_stands_alone_and_says_what_it_shows(open_page, demo, tmp_path):

@@ -1,6 +1,5 @@
 """Analyse many scans on all cores. A scan that fails does not stop the rest; a server does."""
 
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import takewhile
@@ -8,10 +7,11 @@ from pathlib import Path
 
 import joblib
 
-from tf_retina.analysis.folder import REPORT_FILE, claim_folder, store_result, write_summaries
+from tf_retina.analysis.corrections import Draft
+from tf_retina.analysis.folder import REPORT_FILE, claim_folder, folder_for, write_summaries
 from tf_retina.analysis.names import name_scans
 from tf_retina.analysis.tasks import pipeline_for
-from tf_retina.errors import RetinaError, ServerError
+from tf_retina.errors import RetinaError, ServerError, naming, unexpected
 from tf_retina.options import EzOptions, FleckOptions, ScanOptions
 
 
@@ -24,6 +24,7 @@ class Outcome:
     problem: str | None = None
     stored: bool = False
     server_lost: bool = False
+    cause: str = ""
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,21 @@ def analyse_batch(
     scans, outcomes = _find([paths] if isinstance(paths, str | Path) else paths, options)
     if options.fovea is not None and len(scans) > 1:
         raise RetinaError(f"--fovea is for one scan, and {len(scans)} were given")
-    claim_folder(out)
+    with claim_folder(out):
+        _analyse_all(scans, outcomes, out, options, cores, on_outcome)
+        # Reports are passed on, and the folders that a scan lies in may name its patient.
+        write_summaries(out, {o.name: o.cause for o in outcomes if o.problem and not o.stored})
+    return Batch(outcomes, out / REPORT_FILE if any(o.stored for o in outcomes) else None)
 
+
+def _analyse_all(
+    scans: list[Path],
+    outcomes: list[Outcome],
+    out: Path,
+    options: ScanOptions,
+    cores: int,
+    on_outcome: Callable[[Outcome, int], None],
+) -> None:
     total = len(scans) + len(outcomes)
     for outcome in outcomes:
         on_outcome(outcome, total)
@@ -80,12 +94,10 @@ def analyse_batch(
         outcomes.append(outcome)
         server_lost |= outcome.server_lost
     for path, name in named[len(outcomes) - found_before :]:
-        outcomes.append(Outcome(path, name, f"{path}: not analysed, since the server failed"))
+        outcomes.append(
+            _failed(path, name, ServerError(f"{path}: not analysed, since the server failed"))
+        )
         on_outcome(outcomes[-1], total)
-
-    failures = {o.name: _without_folders(o, out) for o in outcomes if o.problem and not o.stored}
-    write_summaries(out, failures)
-    return Batch(outcomes, out / REPORT_FILE if any(o.stored for o in outcomes) else None)
 
 
 def _find(paths: Iterable[Path | str], options: ScanOptions) -> tuple[list[Path], list[Outcome]]:
@@ -96,23 +108,24 @@ def _find(paths: Iterable[Path | str], options: ScanOptions) -> tuple[list[Path]
         try:
             scans |= {scan.resolve(): scan for scan in pipeline_for(options).find(path)}
         except RetinaError as error:
-            missing.append(Outcome(path, name_scans([path])[0], str(error)))
+            missing.append(_failed(path, name_scans([path])[0], error))
     return list(scans.values()), missing
 
 
 def _analyse(path: Path, name: str, out: Path, options: ScanOptions, threads: int) -> Outcome:
+    pipeline = pipeline_for(options)
     try:
-        result = pipeline_for(options).analyse_file(path, options, threads)
-        name = store_result(out, name, result)
+        model = pipeline.open_model(options.model, threads)
+        with naming(path), unexpected():
+            scan = pipeline.read(path, options, model.card)
+            analysis = pipeline.prepare(scan, model, options)
+            stored = Draft(folder_for(out, name, scan), scan, analysis).store()
     except RetinaError as error:
-        return Outcome(path, name, str(error), server_lost=isinstance(error, ServerError))
-    except Exception as error:  # Our own fault, but the other scans should not pay for it.
-        return Outcome(path, name, f"{path}: unexpected {error!r}; please report this")
-    return Outcome(path, name, None if result.gradable else f"{path}: nothing is gradable", True)
+        return _failed(path, name, error)
+    return Outcome(path, stored.name, stored.why_not and f"{path}: {stored.why_not}", True)
 
 
-def _without_folders(outcome: Outcome, out: Path) -> str:
-    """Reports are passed on, and the folders that a scan lies in may name its patient."""
-    if outcome.server_lost:
-        return "the model's server failed"
-    return str(outcome.problem).removeprefix(f"{outcome.path}: ").removeprefix(f"{out}{os.sep}")
+def _failed(path: Path, name: str, error: RetinaError) -> Outcome:
+    lost = isinstance(error, ServerError)
+    cause = "the model's server failed" if lost else error.cause
+    return Outcome(path, name, str(error), server_lost=lost, cause=cause)

@@ -1,34 +1,45 @@
 """Analyse one OCT volume or line scan."""
 
-from tf_retina.analysis.result import Result, describe, unless_mostly_ungradable
+from typing import Any
+
+import numpy as np
+
+from tf_retina.analysis.result import (
+    Finding,
+    Result,
+    describe,
+    describe_model,
+    unless_mostly_ungradable,
+)
 from tf_retina.measure.ez import measure_ez
 from tf_retina.measure.fovea import find_fovea
 from tf_retina.predict.ez import predict_answers, to_mask
 from tf_retina.predict.model import Model
 from tf_retina.prepare.bands import prepare_bands
-from tf_retina.prepare.layers import DEPTH_UM, find_thickness
+from tf_retina.prepare.layers import find_thickness, weigh_inner_layers
 from tf_retina.report.pictures import volume_pictures
-from tf_retina.scans import NOT_GRADABLE, Volume, with_estimated_fovea
+from tf_retina.scans import NOT_GRADABLE, Volume
 
 
-def analyse_volume(volume: Volume, model: Model) -> Result:
-    bands = prepare_bands(volume)
-    answers = predict_answers(model, bands.view(model.card.preparation)[0], volume.bscan_um)
-    mask = unless_mostly_ungradable(to_mask(answers, bands, model.card, volume))
-    thickness = find_thickness(bands.bscans, bands.rpe)
-    if volume.fovea_px is None:
-        fovea_px = find_fovea(thickness * DEPTH_UM, mask != NOT_GRADABLE, volume)
-        volume = with_estimated_fovea(volume, fovea_px)
+class VolumeAnalysis:
+    """A volume, prepared once for the model and for the pictures."""
 
-    scale = {
-        "ascan_um": volume.ascan_um,
-        "depth_um": volume.depth_um,
-        "bscan_um": volume.bscan_um or None,
-    }
-    details = describe(volume, scale, model)
-    details["order"] = {
-        "superior_first": volume.order_known or None,
-        "source": volume.sources.order,
-    }
-    pictures = volume_pictures(volume, bands, thickness, mask)
-    return Result("ez", mask, measure_ez(mask, volume), details, pictures, flecks=[])
+    def __init__(self, volume: Volume, model: Model) -> None:
+        self._volume, self._model, self._bands = volume, model, prepare_bands(volume)
+        self._thickness = find_thickness(self._bands.bscans, self._bands.rpe)
+        self.made_by = describe_model(model)
+
+    def find(self) -> Finding:
+        volume, model, bands = self._volume, self._model, self._bands
+        answers = predict_answers(model, bands.view(model.card.preparation)[0], volume.bscan_um)
+        mask = unless_mostly_ungradable(to_mask(answers, bands, model.card, volume))
+        weighed_um = weigh_inner_layers(bands.bscans, bands.rpe, self._thickness)
+        fovea_px = find_fovea(weighed_um, mask != NOT_GRADABLE, volume)
+        return Finding(mask, fovea_px, self.made_by)
+
+    def measure(self, volume: Volume, mask: np.ndarray, details: dict[str, Any]) -> Result:
+        """`volume` is this one, with its fovea settled."""
+        order = {"superior_first": volume.order_known or None, "source": volume.sources.order}
+        details = describe(volume) | details | {"order": order}
+        pictures = volume_pictures(volume, self._bands, self._thickness, mask)
+        return Result("ez", mask, measure_ez(mask, volume), details, pictures, flecks=[])

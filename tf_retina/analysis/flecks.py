@@ -1,25 +1,41 @@
 """Analyse one autofluorescence image."""
 
-from tf_retina.analysis.result import Result, describe, unless_mostly_ungradable
+from typing import Any
+
+import numpy as np
+
+from tf_retina.analysis.result import (
+    Finding,
+    Result,
+    describe,
+    describe_model,
+    unless_mostly_ungradable,
+)
 from tf_retina.measure.flecks import list_flecks, measure_flecks
 from tf_retina.predict.flecks import predict_flecks
 from tf_retina.predict.model import Model
 from tf_retina.prepare.fundus import prepare_fundus
 from tf_retina.report.pictures import fundus_pictures
-from tf_retina.scans import FundusImage, with_estimated_fovea
+from tf_retina.scans import FundusImage
 
 
-def analyse_image(image: FundusImage, model: Model, *, paper_tiles: bool = False) -> Result:
-    prepared = prepare_fundus(image, model.card.working_scale_um.get("flecks"))
-    prediction = predict_flecks(model, image, prepared, paper_tiles=paper_tiles)
-    mask = unless_mostly_ungradable(prediction.mask)
-    image = with_estimated_fovea(image, prediction.fovea_px)
-    flecks = list_flecks(mask, image)
-    return Result(
-        "flecks",
-        mask,
-        measure_flecks(mask, image, flecks),
-        describe(image, {"um_per_px": image.um_per_px}, model) | {"paper_tiles": paper_tiles},
-        fundus_pictures(image, prepared, mask),
-        flecks,
-    )
+class ImageAnalysis:
+    """An image, prepared once for the model and for the pictures."""
+
+    def __init__(self, image: FundusImage, model: Model, *, paper_tiles: bool = False) -> None:
+        self._image, self._model, self._paper_tiles = image, model, paper_tiles
+        self._prepared = prepare_fundus(image, model.card.working_scale_um.get("flecks"))
+        self.made_by = describe_model(model) | {"paper_tiles": paper_tiles}
+
+    def find(self) -> Finding:
+        found = predict_flecks(
+            self._model, self._image, self._prepared, paper_tiles=self._paper_tiles
+        )
+        return Finding(unless_mostly_ungradable(found.mask), found.fovea_px, self.made_by)
+
+    def measure(self, image: FundusImage, mask: np.ndarray, details: dict[str, Any]) -> Result:
+        """`image` is this one, with its fovea settled."""
+        flecks = list_flecks(mask, image)
+        rows = measure_flecks(mask, image, flecks)
+        pictures = fundus_pictures(image, self._prepared, mask)
+        return Result("flecks", mask, rows, describe(image) | details, pictures, flecks)

@@ -2,8 +2,10 @@
 
 import os
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import count
 from pathlib import Path
 
 _MAX_BYTES = 180
@@ -19,11 +21,21 @@ def name_scans(paths: Sequence[Path]) -> list[str]:
             break
         for options in clashing:
             options.pop(0)
-    names, seen = [], Counter[str]()
-    for name, *_ in choices:
-        seen[name.casefold()] += 1
-        names.append(name if seen[name.casefold()] == 1 else f"{name}~{seen[name.casefold()]}")
-    return names
+    return numbered(options[0] for options in choices)
+
+
+def numbered(names: Iterable[str]) -> list[str]:
+    """With ~2, ~3 and so on after those that a file system would take for an earlier one."""
+    unique, seen = [], set()
+    for name in names:
+        choices = (f"{name}~{number}" if number > 1 else name for number in count(1))
+        unique.append(next(choice for choice in choices if _folded(choice) not in seen))
+        seen.add(_folded(unique[-1]))
+    return unique
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _choices(path: Path) -> list[str]:
@@ -31,10 +43,10 @@ def _choices(path: Path) -> list[str]:
     stem = path.name if path.is_dir() else path.stem
     parents = [parent.name for parent in path.parents if parent.name][:3]
     longer = ["_".join([*parents[:depth][::-1], stem]) for depth in range(1, len(parents) + 1)]
-    return [_safe(name) for name in (stem, *longer, path.name)]
+    return [safe_name(name) for name in (stem, *longer, path.name)]
 
 
-def _safe(name: str) -> str:
+def safe_name(name: str) -> str:
     name = name.encode(errors="replace")[-_MAX_BYTES:].decode(errors="ignore")
     name = re.sub(r'[\x00-\x1f<>:"/\\|?*]|[. ]$', "_", name)
     return f"_{name}" if not name or name[0] in "=+-@. " else name

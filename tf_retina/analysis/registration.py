@@ -40,7 +40,7 @@ def register_files(
     require_unused(out)
     fixed, moving = read_view(fixed_path), read_view(moving_path)
     asked = _read_points(points, [moving])[0] if points else None
-    placed = _read_landmarks(landmarks, fixed, moving) if landmarks else None
+    placed = read_landmarks(landmarks, fixed, moving) if landmarks else None
     with naming(f"{fixed_path} and {moving_path}"):
         found = register(fixed, moving, placed)
     summary = {
@@ -68,7 +68,7 @@ def aligned(moving: View, fixed: View, found: Registration) -> np.ndarray:
     return warp(moving.grey, moving.to_working(sources), fixed.grey.shape)
 
 
-def _read_landmarks(path: Path, fixed: View, moving: View) -> Pairs:
+def read_landmarks(path: Path, fixed: View, moving: View) -> Pairs:
     in_fixed, in_moving = _read_points(path, [fixed, moving])
     for view, placed in ((fixed, in_fixed), (moving, in_moving)):
         extent_px = np.ptp(view.to_working(placed), axis=0).max()

@@ -11,7 +11,20 @@ from tf_retina.measure.flecks import Fleck
 from tf_retina.measure.rows import Measurement
 from tf_retina.predict.model import Model
 from tf_retina.report.pictures import Pictures
-from tf_retina.scans import MIN_GRADABLE_SHARE, NOT_GRADABLE, FundusImage, Volume, fingerprint
+from tf_retina.scans import MIN_GRADABLE_SHARE, NOT_GRADABLE, AnyScan, Point, Volume, fingerprint
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What a model makes of a scan, before any grader or flag has a say.
+
+    Attributes:
+        made_by: the model and its settings, as `result.json` has them.
+    """
+
+    mask: np.ndarray
+    fovea_px: Point | None
+    made_by: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -45,16 +58,23 @@ def unless_mostly_ungradable(mask: np.ndarray) -> np.ndarray:
     return mask if gradable else np.full_like(mask, NOT_GRADABLE)
 
 
-def describe(
-    scan: FundusImage | Volume, scale: dict[str, float | None], model: Model
-) -> dict[str, Any]:
+def describe(scan: AnyScan) -> dict[str, Any]:
     y_px, x_px = (round(at, 2) for at in scan.fovea_px) if scan.fovea_px else (None, None)
     return {
         "tf_retina_version": __version__,
         "simulated": scan.sources.scale == "simulated",
         "pixels_sha256": fingerprint(scan),
-        "scale": {**scale, "source": scan.sources.scale},
+        "scale": {**scale_of(scan), "source": scan.sources.scale},
         "eye": {"value": scan.eye, "source": scan.sources.eye},
         "fovea": {"x_px": x_px, "y_px": y_px, "source": scan.sources.fovea},
-        "model": {**asdict(model.card), "sha256": model.sha256},
     }
+
+
+def describe_model(model: Model) -> dict[str, Any]:
+    return {"model": {**asdict(model.card), "sha256": model.sha256}}
+
+
+def scale_of(scan: AnyScan) -> dict[str, float | None]:
+    if not isinstance(scan, Volume):
+        return {"um_per_px": scan.um_per_px}
+    return {"ascan_um": scan.ascan_um, "depth_um": scan.depth_um, "bscan_um": scan.bscan_um or None}

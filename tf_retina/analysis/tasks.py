@@ -7,8 +7,8 @@ from typing import Any
 
 import joblib
 
-from tf_retina.analysis.ez import analyse_volume
-from tf_retina.analysis.flecks import analyse_image
+from tf_retina.analysis.ez import VolumeAnalysis
+from tf_retina.analysis.flecks import ImageAnalysis
 from tf_retina.analysis.result import Result
 from tf_retina.card import ModelCard, Task
 from tf_retina.errors import RetinaError, naming
@@ -19,6 +19,9 @@ from tf_retina.io.volumes import read_volume
 from tf_retina.options import EzOptions, FleckOptions, ScanOptions
 from tf_retina.predict.model import Model, open_model
 from tf_retina.prepare import bands, fundus
+from tf_retina.scans import with_fovea
+
+Analysis = ImageAnalysis | VolumeAnalysis
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,14 @@ class Pipeline:
     preparations: tuple[str, ...]
     scans_in: Callable[[Path], list[Path]]
     read: Callable[[Path, Any, ModelCard], Any]
-    analyse: Callable[[Any, Model, Any], Result]
+    prepare: Callable[[Any, Model, Any], Analysis]
+
+    def analyse(self, scan: Any, model: Model, options: ScanOptions | None = None) -> Result:
+        """The model's own answer, measured."""
+        analysis = self.prepare(scan, model, options)
+        found = analysis.find()
+        scan = with_fovea(scan, found.fovea_px, "estimated")
+        return analysis.measure(scan, found.mask, found.made_by)
 
     def open_model(self, source: Path | str | None = None, threads: int | None = None) -> Model:
         threads = threads or joblib.cpu_count()
@@ -46,26 +56,26 @@ class Pipeline:
             raise RetinaError(f"{path}: holds {len(scans)} scans; name one, or use analyse_batch")
         return scans[0]
 
-    def analyse_file(self, path: Path, options: ScanOptions, threads: int | None = None) -> Result:
-        model = self.open_model(options.model, threads)
-        with naming(path):
-            return self.analyse(self.read(path, options, model.card), model, options)
-
 
 FLECKS = Pipeline(
     "flecks",
     (fundus.PREPARATION,),
     list_files,
     lambda path, options, card: read_fundus(path, options, card.channels),
-    lambda image, model, options: analyse_image(image, model, paper_tiles=options.paper_tiles),
+    lambda image, model, options: ImageAnalysis(
+        image, model, paper_tiles=bool(options and options.paper_tiles)
+    ),
 )
 EZ = Pipeline(
     "ez",
     (bands.PREPARATION, bands.WHOLE_PREPARATION),
     volumes_in,
     lambda path, options, _: read_volume(path, options),
-    lambda volume, model, _: analyse_volume(volume, model),
+    lambda volume, model, _: VolumeAnalysis(volume, model),
 )
+
+
+PIPELINES: dict[Task, Pipeline] = {"flecks": FLECKS, "ez": EZ}
 
 
 def pipeline_for(options: ScanOptions) -> Pipeline:
@@ -75,4 +85,6 @@ def pipeline_for(options: ScanOptions) -> Pipeline:
 def analyse(path: Path | str, options: FleckOptions | EzOptions) -> Result:
     """Analyse one scan, and write nothing. Raises RetinaError if it cannot be read."""
     pipeline = pipeline_for(options)
-    return pipeline.analyse_file(pipeline.find_one(Path(path)), options)
+    path, model = pipeline.find_one(Path(path)), pipeline.open_model(options.model)
+    with naming(path):
+        return pipeline.analyse(pipeline.read(path, options, model.card), model, options)

@@ -17,7 +17,17 @@ def define_scan_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "model", None, "A run, an export or a server's address, not the bundled model.", values
     )
+    define_workers_flag(values)
+
+
+def define_workers_flag(values: flags.FlagValues) -> None:
     flags.DEFINE_integer("workers", None, "Cores to use; otherwise all.", 1, flag_values=values)
+
+
+def define_date_flag(values: flags.FlagValues) -> None:
+    flags.DEFINE_enum(
+        "date_order", None, ["dmy", "mdy", "ymd"], "How to read a date such as 03/04/21.", values
+    )
 
 
 def define_fundus_flags(values: flags.FlagValues) -> None:

@@ -1,4 +1,4 @@
-"""Analyse a simulated autofluorescence image and a simulated OCT volume."""
+"""Analyse an autofluorescence image, an OCT volume and a small study, all simulated."""
 
 from absl import flags
 
@@ -8,7 +8,9 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues, _: list[str]) -> int:
-    from tf_retina.analysis.demo import run_demo
+    from tf_retina.analysis.demo import STUDY_FOLDER, run_demo
 
-    print(f"Measured 2 simulated scans; open {run_demo(values.out)}")
+    report = run_demo(values.out)
+    print(f"Measured 2 simulated scans; open {report}")
+    print(f"Followed 2 simulated patients; open {report.parent / STUDY_FOLDER / report.name}")
     return 0

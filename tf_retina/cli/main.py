@@ -13,10 +13,13 @@ from tf_retina.errors import RetinaError
 
 # Each is a module here, with `define_flags(values)` and `run(values, paths)`.
 VERBS = {
-    "demo": "analyse a simulated image and a simulated volume",
+    "demo": "analyse a simulated image, volume and study",
     "flecks": "measure flecks on autofluorescence images",
     "ez": "measure ellipsoid zone loss on OCT volumes and line scans",
     "register": "align two fundus images of one eye",
+    "manifest": "draft a study's manifest from a folder",
+    "study": "measure every visit of a study, and the change between them",
+    "compare": "agreement between two graders, models or runs",
     "fleck_records": "write TFRecords of graded or simulated flecks",
     "ez_records": "write TFRecords of graded or simulated EZ loss",
     "show_records": "say what is in a folder of records, and draw examples",

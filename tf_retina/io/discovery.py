@@ -12,12 +12,20 @@ RESULT_FILE = "result.json"
 MASK_FILE = "mask.png"
 
 
+_EXPORTS = (".xml", ".vol")
+
+
+def holds_volume(path: Path) -> bool:
+    """Whether it can only be OCT. One picture may be a B-scan or a fundus image."""
+    return path.is_dir() or path.suffix.lower() in _EXPORTS
+
+
 def volumes_in(folder: Path) -> list[Path]:
     """Each export in the folder, or the folder itself if it is one volume.
 
     A lone XML export goes by its folder, since HEYEX gives the file a name that means nothing.
     """
-    exports = list_files(folder, (".xml", ".vol"))
+    exports = list_files(folder, _EXPORTS)
     if [export.suffix.lower() for export in exports] == [".xml"]:
         return [folder]
     return exports or [folder] * bool(list_files(folder))

@@ -1,5 +1,6 @@
 """Read a HEYEX XML export. Only geometry and the eye are taken from the header."""
 
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from xml.etree.ElementTree import Element, ParseError
 
@@ -7,7 +8,9 @@ import numpy as np
 from defusedxml import ElementTree
 
 from tf_retina.errors import RetinaError
-from tf_retina.io.raster import StoredScan, place_bscans
+from tf_retina.io.images import green, read_pixels
+from tf_retina.io.overlays import strip_info_bar
+from tf_retina.io.raster import StoredScan, place_bscans, usable_infrared
 from tf_retina.io.stack import read_bscans
 from tf_retina.scans import Eye, Point
 
@@ -36,6 +39,7 @@ def read_heyex(path: Path) -> StoredScan:
         depth_um=1000 * _number(images[0], f"{CONTEXT}/ScaleY"),
         eye=eyes.pop() if len(eyes) == 1 else None,
         fovea_mm=_grid_centre_mm(series),
+        infrared=_infrared(path.parent, series),
     )
 
 
@@ -60,9 +64,25 @@ def images_of(series: Element, kind: str) -> list[Element]:
 
 
 def picture_names(series: Element) -> list[str]:
+    return [_picture_name(image) for image in images_of(series, "OCT")]
+
+
+def _picture_name(image: Element) -> str:
     """Exports name the folder that they were first written to; the pictures lie beside the XML."""
-    places = (image.findtext("ImageData/ExamURL", "") for image in images_of(series, "OCT"))
-    return [PureWindowsPath(place.strip()).name for place in places]
+    return PureWindowsPath(image.findtext("ImageData/ExamURL", "").strip()).name
+
+
+def _infrared(folder: Path, series: Element) -> tuple[np.ndarray, Point] | None:
+    """The B-scans are measured without it, so one that is missing or damaged is no error."""
+    for image in images_of(series, "LOCALIZER"):
+        with suppress(RetinaError):
+            pixels = green(read_pixels(folder / _picture_name(image)))
+            return usable_infrared(strip_info_bar(pixels), _pixel_mm(image))
+    return None
+
+
+def _pixel_mm(image: Element) -> Point:
+    return _number(image, f"{CONTEXT}/ScaleY"), _number(image, f"{CONTEXT}/ScaleX")
 
 
 def read_line(series: Element, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -89,7 +109,7 @@ def _grid_centre_mm(series: Element) -> Point | None:
     if series.findtext("ThicknessGrid/IsDefaultPos", "").strip() != "false" or not localizers:
         return None
     y_px, x_px = _point(series, "ThicknessGrid/CenterPos")
-    y_mm, x_mm = (_number(localizers[0], f"{CONTEXT}/Scale{axis}") for axis in "YX")
+    y_mm, x_mm = _pixel_mm(localizers[0])
     return y_px * y_mm, x_px * x_mm
 
 

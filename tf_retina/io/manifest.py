@@ -1,16 +1,16 @@
 """A manifest: a table with a row for each scan. Its optional columns are named like the flags."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from tf_retina.errors import RetinaError, naming
 from tf_retina.io.tables import Row, read_table
 from tf_retina.options import EzOptions, FleckOptions
 
-_EYES = dict.fromkeys(("od", "r", "right", "re"), "OD")
-_EYES |= dict.fromkeys(("os", "l", "left", "le"), "OS")
+EYES = dict.fromkeys(("od", "r", "right", "re"), "OD")
+EYES |= dict.fromkeys(("os", "l", "left", "le"), "OS")
 _ORDERS = {order: order for order in ("inferior", "superior")}
 _ANSWERS = dict.fromkeys(("yes", "y", "true", "1", "x"), "yes")
 _ANSWERS |= dict.fromkeys(("no", "n", "false", "0"), "no")
@@ -18,20 +18,34 @@ _ANSWERS |= dict.fromkeys(("no", "n", "false", "0"), "no")
 
 @dataclass(frozen=True)
 class Entry:
-    """One row. Its paths start from `folder`, the manifest's own."""
+    """One row. Its paths start from `folder`, the manifest's own.
+
+    Attributes:
+        elsewhere: what `folder` was called on the Windows computer where the row was typed.
+    """
 
     row: Row
     folder: Path
+    elsewhere: PureWindowsPath | None = None
 
     @property
     def patient(self) -> str:
         return self.row.text("patient")
 
+    def place(self, column: str) -> Path:
+        typed = _typed_path(self.row.text(column))
+        if self.elsewhere and typed.is_relative_to(self.elsewhere):
+            typed = typed.relative_to(self.elsewhere)
+        return self.folder / typed.as_posix().replace("\0", " ")
+
     def path(self, column: str = "path") -> Path:
-        path = self.folder / self.row.text(column).strip('"').replace("\\", "/")
-        with naming(path):
+        """The same, if something is there."""
+        with naming(path := self.place(column)):
             path.stat()
         return path
+
+    def with_cells(self, cells: dict[str, str]) -> "Entry":
+        return replace(self, row=Row(self.row.number, cells))
 
     def one_of(self, columns: Sequence[str]) -> str:
         """The one of these columns that is filled in."""
@@ -56,12 +70,28 @@ class Entry:
         )
 
     def _scan_options(self) -> dict[str, Any]:
-        return {"eye": self.row.choice("eye", _EYES), "fovea": self.row.numbers("fovea")}
+        return {"eye": self.row.choice("eye", EYES), "fovea": self.row.numbers("fovea")}
 
 
-def read_manifest(path: Path) -> list[Entry]:
+def read_manifest(path: Path, required: Sequence[str] = ("path", "patient")) -> list[Entry]:
     with naming(path):
-        rows = read_table(path, ("path", "patient"))
+        rows = read_table(path, required)
         if not rows:
             raise RetinaError("lists no scans")
-    return [Entry(row, path.parent) for row in rows]
+    elsewhere = _elsewhere([_typed_path(row.cells.get("path", "")) for row in rows], path.parent)
+    return [Entry(row, path.parent, elsewhere) for row in rows]
+
+
+def _typed_path(cell: str) -> PureWindowsPath:
+    return PureWindowsPath(cell.strip('"'))
+
+
+def _elsewhere(typed: list[PureWindowsPath], folder: Path) -> PureWindowsPath | None:
+    """The one folder above all paths with a drive, such that they lead to scans from ours."""
+    foreign = [path for path in typed if path.drive and not Path(path.as_posix()).is_absolute()]
+    for root in reversed(foreign[0].parents) if foreign else ():
+        if all(path.is_relative_to(root) for path in foreign) and any(
+            (folder / path.relative_to(root).as_posix()).exists() for path in foreign
+        ):
+            return root
+    return None

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tf_retina.errors import RetinaError
+from tf_retina.io.images import MIN_SIDE_PX
 from tf_retina.options import Order
-from tf_retina.scans import Eye, Point
+from tf_retina.scans import Eye, Infrared, Point
 
 MAX_BSCANS = 1024
 MAX_VOXELS = 600_000_000
@@ -32,6 +33,7 @@ class StoredScan:
     fovea_px: Point | None = None
     order: np.ndarray | None = None
     mirrored: bool = False
+    infrared: Infrared | None = None
 
 
 def require_size(bscans: int, depth: int, ascans: int) -> None:
@@ -43,6 +45,12 @@ def require_size(bscans: int, depth: int, ascans: int) -> None:
         )
 
 
+def usable_infrared(pixels: np.ndarray, pixel_mm: Point) -> tuple[np.ndarray, Point] | None:
+    """None for the blank that anonymisers leave in its place."""
+    shows_something = min(pixels.shape) >= MIN_SIDE_PX and np.ptp(pixels) > 0
+    return (pixels, pixel_mm) if shows_something and min(pixel_mm) > 0 else None
+
+
 def place_bscans(
     bscans: np.ndarray,
     ends_mm: np.ndarray,
@@ -51,11 +59,13 @@ def place_bscans(
     depth_um: float,
     eye: Eye | None,
     fovea_mm: Point | None = None,
+    infrared: tuple[np.ndarray, Point] | None = None,
 ) -> StoredScan:
     """Order B-scans by where they lie on the infrared image.
 
     Args:
         ends_mm: (bscan, start or end, y or x), with y growing toward inferior.
+        infrared: its pixels, and their height and width in mm.
     """
     ends_um = 1000 * (ends_mm[..., 1] + 1j * ends_mm[..., 0])
     line_um = ends_um[0, 1] - ends_um[0, 0]
@@ -63,7 +73,8 @@ def place_bscans(
     if not abs(abs(line_um) - ascans * ascan_um) < 0.03 * ascans * ascan_um:
         raise RetinaError("its B-scans are not straight lines of the stated length; a circle scan?")
     if mirrored := bool(line_um.real < -1):
-        bscans, ends_um, line_um = bscans[..., ::-1], ends_um[:, ::-1], -line_um
+        bscans, line_um = bscans[..., ::-1], -line_um
+        ends_um, ends_mm = ends_um[:, ::-1], ends_mm[:, ::-1]
     # Headers round the scale to as few as three digits, and the ends to four.
     ascan_um = abs(line_um) / ascans
 
@@ -99,4 +110,5 @@ def place_bscans(
         fovea_px=fovea_px,
         order=order,
         mirrored=mirrored,
+        infrared=Infrared(infrared[0], ends_mm[order] / infrared[1] - 0.5) if infrared else None,
     )

@@ -22,6 +22,15 @@ def stack_pictures(path: Path) -> list[Path]:
     return _in_numbered_order(list_files(path)) if path.is_dir() else [path]
 
 
+def looks_like_stack(pictures: list[Path]) -> bool:
+    """Several pictures that are numbered in a run, and are not square as fundus images are."""
+    try:
+        height, width = strip_info_bar(to_grey(read_pixels(_in_numbered_order(pictures)[0]))).shape
+    except RetinaError:
+        return False
+    return len(pictures) >= 5 and height != width
+
+
 def read_bscans(paths: Sequence[Path], *, strip_bar: bool = False) -> np.ndarray:
     """(bscan, depth, ascan), 8 bit."""
 

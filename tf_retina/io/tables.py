@@ -74,7 +74,7 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
     _require_size(path)
     for grid in _sheets(path) if path.suffix.lower() == ".xlsx" else _readings(path):
         for at, cells in enumerate(grid[:_HEADER_WITHIN_ROWS]):
-            header = [_column_name(cell) for cell in cells]
+            header = [column_name(cell) for cell in cells]
             if set(required) <= set(header):
                 return list(_rows(grid, at, header))
     raise RetinaError(f"no row names the columns {', '.join(required)}")
@@ -107,7 +107,7 @@ def _plain(text: str) -> str:
     return unicodedata.normalize("NFKC", text)
 
 
-def _column_name(cell: str) -> str:
+def column_name(cell: str) -> str:
     return re.sub(r"[\s-]+", "_", cell.strip().lower())
 
 
@@ -122,7 +122,7 @@ def _rows(grid: list[list[str]], header_at: int, header: list[str]) -> Iterator[
                 "put quotes round a cell that holds the separator"
             )
         named = {name: cell for name, cell in zip(header, cells, strict=False) if name and cell}
-        if named and [_column_name(cell) for cell in cells] != header:
+        if named and [column_name(cell) for cell in cells] != header:
             yield Row(number, named)
 
 
@@ -145,4 +145,11 @@ def _sheets(path: Path) -> Iterator[list[list[str]]]:
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
         raise RetinaError("not an Excel workbook") from error
     for sheet in workbook.worksheets:
-        yield [["" if cell is None else str(cell) for cell in row] for row in sheet.values]
+        yield [[_as_shown(cell.value, cell.number_format) for cell in row] for row in sheet.rows]
+
+
+def _as_shown(value: object, number_format: str) -> str:
+    """A format of zeros is how a sheet keeps a patient number such as 007."""
+    if isinstance(value, int) and set(number_format) == {"0"}:
+        return str(value).zfill(len(number_format))
+    return "" if value is None else str(value)

@@ -7,7 +7,8 @@ from construct import ConstructError, Struct
 from eyepy.io.he.vol_reader import bscan_format, vol_format
 
 from tf_retina.errors import RetinaError
-from tf_retina.io.raster import StoredScan, place_bscans, require_size
+from tf_retina.io.images import MAX_PIXELS
+from tf_retina.io.raster import StoredScan, place_bscans, require_size, usable_infrared
 
 _HEADER_BYTES = 2048
 _NOT_MACULAR = {2: "circle", 5: "radial"}
@@ -27,7 +28,11 @@ def read_vol(path: Path) -> StoredScan:
                 kind = _NOT_MACULAR[header.scan_pattern]
                 raise RetinaError(f"a {kind} scan; expected a macular raster or line scan")
             require_size(header.n_bscans, header.size_y, header.size_x)
-            file.seek(_HEADER_BYTES + header.size_x_slo * header.size_y_slo)
+            slo_shape = header.size_y_slo, header.size_x_slo
+            if not 0 <= slo_shape[0] * slo_shape[1] <= MAX_PIXELS:
+                raise ValueError
+            file.seek(_HEADER_BYTES)
+            slo = np.fromfile(file, np.uint8, slo_shape[0] * slo_shape[1]).reshape(slo_shape)
             bscans = np.empty((header.n_bscans, header.size_y, header.size_x), np.uint8)
             ends_mm = np.empty((header.n_bscans, 2, 2))
             for index in range(header.n_bscans):
@@ -42,6 +47,7 @@ def read_vol(path: Path) -> StoredScan:
         ascan_um=1000 * header.scale_x,
         depth_um=1000 * header.scale_y,
         eye=header.scan_position if header.scan_position in ("OD", "OS") else None,
+        infrared=usable_infrared(slo, (header.scale_y_slo, header.scale_x_slo)),
     )
 
 

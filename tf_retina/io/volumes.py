@@ -7,7 +7,7 @@ import numpy as np
 
 from tf_retina.errors import RetinaError
 from tf_retina.io.heyex import picture_names, read_heyex, read_series
-from tf_retina.io.images import list_files
+from tf_retina.io.images import SUFFIXES, list_files
 from tf_retina.io.raster import StoredScan
 from tf_retina.io.stack import read_stack, stack_pictures
 from tf_retina.options import EzOptions, require_range, require_spacing
@@ -26,7 +26,10 @@ def read_volume(path: Path, options: EzOptions) -> Volume:
     first_bscan = options.first_bscan or stored.first_bscan
     if first_bscan == "inferior":
         fovea_px = stored.fovea_px and (count - 1 - stored.fovea_px[0], stored.fovea_px[1])
-        stored = replace(stored, bscans=stored.bscans[::-1], fovea_px=fovea_px)
+        infrared = stored.infrared and replace(
+            stored.infrared, ends_px=stored.infrared.ends_px[::-1]
+        )
+        stored = replace(stored, bscans=stored.bscans[::-1], fovea_px=fovea_px, infrared=infrared)
         offsets_um, order = offsets_um[-1] - offsets_um[::-1], order[::-1]
     return Volume(
         stored.bscans,
@@ -44,6 +47,7 @@ def read_volume(path: Path, options: EzOptions) -> Volume:
             order=_source(options.first_bscan, stored.first_bscan),
         ),
         as_stored=(order[:, None], np.arange(ascans)[:: -1 if stored.mirrored else 1]),
+        infrared=stored.infrared,
     )
 
 
@@ -60,6 +64,13 @@ def bscan_names(path: Path) -> list[str] | None:
     if export := heyex_export(path):
         return picture_names(read_series(export))
     return None if _is_vol(path) else [picture.name for picture in stack_pictures(path)]
+
+
+def files_of(path: Path) -> list[Path]:
+    """Every file that reading this scan may open, without parsing any."""
+    if path.is_dir():
+        return list_files(path, (*SUFFIXES, ".xml"))
+    return [path, *list_files(path.parent)] if path.suffix.lower() == ".xml" else [path]
 
 
 def _is_vol(path: Path) -> bool:

@@ -50,7 +50,7 @@ def read_graded_volume(entry: Entry) -> GradedVolume:
     elif column == "mask":
         mask = read_mask(entry.path(column), volume.shape)
     elif column == "intervals":
-        mask, graded = _from_intervals(entry.path(column), volume)
+        mask, graded = read_intervals(entry.path(column), volume)
     elif column == "bscan_masks":
         mask, graded = _from_bscan_masks(entry.path(column), bscan_names(path), volume)
     elif column == "layers":
@@ -75,7 +75,7 @@ def _as_analysed(options: EzOptions, result: dict) -> EzOptions:
     return replace(options, spacing_um=tuple(filter(None, spacing_um)))
 
 
-def _from_intervals(path: Path, volume: Volume) -> tuple[np.ndarray, np.ndarray]:
+def read_intervals(path: Path, volume: Volume) -> tuple[np.ndarray, np.ndarray]:
     """A row with no `first` and `last` says that its B-scan was graded, and has no loss."""
     mask, graded = np.full(volume.shape, NO_LESION, np.uint8), np.zeros(volume.shape[0], bool)
     problems = []

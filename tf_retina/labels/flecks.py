@@ -11,7 +11,7 @@ from tf_retina.io.manifest import Entry
 from tf_retina.labels.masks import read_mask
 from tf_retina.labels.outlines import read_drawing
 from tf_retina.labels.results import read_result, read_result_mask
-from tf_retina.scans import LESION, FundusImage
+from tf_retina.scans import LESION, FundusImage, with_fovea
 
 COLUMNS = ("mask", "outlines", "result")
 
@@ -33,7 +33,9 @@ def read_graded_image(entry: Entry, *, channels: int = 1) -> GradedImage:
         if path.samefile(label) or (channels == 1 and _has_ink(stored[: image.shape[0]])):
             raise RetinaError("is drawn on; path must name the image as the device exported it")
     if column == "result":
-        mask = read_result_mask(label, image)
+        mask, fovea = read_result_mask(label, image), read_result(label)["fovea"]
+        if fovea["source"] == "flag":
+            image = with_fovea(image, (fovea["y_px"], fovea["x_px"]), "flag")
     elif column == "mask":
         mask = read_mask(label, image.shape, stored.shape[:2])
     else:
@@ -42,9 +44,10 @@ def read_graded_image(entry: Entry, *, channels: int = 1) -> GradedImage:
             if drawn.shape[:2] not in (image.shape, stored.shape[:2]):
                 raise RetinaError("is not the size of the image in this row")
             drawing = read_drawing(drawn[: image.shape[0]], image.pixels)
-        mask, image = drawing.mask, replace(image, fovea_px=image.fovea_px or drawing.fovea_px)
+        mask, image = drawing.mask, with_fovea(image, drawing.fovea_px, "flag")
     if np.count_nonzero(mask == LESION) > mask.size / 2:
-        raise RetinaError(f"{label}: is mostly lesion; a mask shows flecks in white on black")
+        with naming(label):
+            raise RetinaError("is mostly lesion; a mask shows flecks in white on black")
     return GradedImage(image, mask)
 
 

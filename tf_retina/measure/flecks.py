@@ -1,5 +1,6 @@
 """Measure a mask of flecks. A fleck is a 4-connected part of the mask."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -61,14 +62,20 @@ def list_flecks(mask: np.ndarray, image: FundusImage) -> list[Fleck]:
                 round(pixels * image.um_per_px**2 / 1e6, 6),
                 round(grey / np.iinfo(image.pixels.dtype).max, 4),
                 round(grey / background, 3) if background else None,
-                *_place(y_px, x_px, image),
+                *place_fleck(y_px, x_px, image),
             )
         )
     return flecks
 
 
 def measure_flecks(mask: np.ndarray, image: FundusImage, flecks: list[Fleck]) -> list[Measurement]:
-    """A fleck counts once, in the ring of its centroid; its area is shared out by pixel."""
+    return measure_rings(mask, image, [fleck.region for fleck in flecks])
+
+
+def measure_rings(
+    mask: np.ndarray, image: FundusImage, rings: Sequence[str | None]
+) -> list[Measurement]:
+    """A fleck counts once, in `rings`, that of its centroid; its area is shared out by pixel."""
     y_um, x_um = (
         (np.arange(side) - at) * image.um_per_px
         for side, at in zip(mask.shape, image.fovea_px or (0, 0), strict=True)
@@ -78,7 +85,7 @@ def measure_flecks(mask: np.ndarray, image: FundusImage, flecks: list[Fleck]) ->
     rows = []
     for grid in (WHOLE, FLECK_RINGS) if image.fovea_px else (WHOLE,):
         for region, area in region_areas(mask, cells, grid).items():
-            count = sum(region in ("whole", fleck.region) for fleck in flecks)
+            count = sum(region in ("whole", ring) for ring in rings)
             values = count, area.lesion_mm2, percent(area.lesion_mm2, area.clear_mm2)
             rows += measured(region, dict(zip(METRICS, values, strict=True)), area.coverage, notes)
     if image.fovea_px is None:
@@ -87,9 +94,10 @@ def measure_flecks(mask: np.ndarray, image: FundusImage, flecks: list[Fleck]) ->
     return rows
 
 
-def _place(
+def place_fleck(
     y_px: float, x_px: float, image: FundusImage
 ) -> tuple[float | None, float | None, str | None]:
+    """Its eccentricity in µm and in degrees, and its ring."""
     if image.fovea_px is None:
         return None, None, None
     y_um, x_um = (np.array([y_px, x_px]) - image.fovea_px) * image.um_per_px

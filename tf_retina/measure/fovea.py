@@ -8,7 +8,7 @@ from tf_retina.scans import Point, Volume
 
 _STEP_UM = 40.0
 _RIM_UM = 850
-_MIN_DEPTH_UM = 30
+_MIN_DEPTH_UM = 22
 _AIM_UM = 1500
 
 

@@ -10,7 +10,10 @@ _AS_GOOD = 0.005
 
 def overlap_scores(found: np.ndarray, true: np.ndarray) -> dict[str, float | None]:
     """Of booleans. A score with nothing to divide by is None: two empty masks have no Dice."""
-    both, n_found, n_true = (np.count_nonzero(mask) for mask in (found & true, found, true))
+    return overlap_ratios(*(int(np.sum(mask)) for mask in (found & true, found, true)))
+
+
+def overlap_ratios(both: float, n_found: float, n_true: float) -> dict[str, float | None]:
     ratios = {
         "dice": (2 * both, n_found + n_true),
         "precision": (both, n_found),

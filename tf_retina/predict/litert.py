@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,13 +13,15 @@ from ai_edge_litert.interpreter import Interpreter
 from tf_retina.card import ModelCard
 from tf_retina.errors import RetinaError
 
+_STDERR_LOCK = threading.Lock()
+
 
 def litert_file(name: str) -> str:
     return f"{name}.tflite"
 
 
 class LiteRtModel:
-    """One thread may use it at a time."""
+    """An interpreter serves one thread, so each thread gets its own."""
 
     def __init__(self, folder: Path, *, threads: int = 1) -> None:
         self.card = ModelCard.load(folder)
@@ -29,7 +32,7 @@ class LiteRtModel:
             if not path.is_file():
                 raise RetinaError(f"{path}: missing; for a run, give its training command again")
             self._files[name] = path.read_bytes()
-        self._interpreters: dict[str, tuple[tuple, Interpreter]] = {}
+        self._of_thread = threading.local()
         self.sha256 = hashlib.sha256(b"".join(self._files.values())).hexdigest()
 
     def run(self, name: str, batch: np.ndarray) -> np.ndarray:
@@ -45,7 +48,8 @@ class LiteRtModel:
 
     def _interpreter(self, name: str, shape: tuple) -> Interpreter:
         """One a network, made anew for a new size: the fast kernels are planned for one size."""
-        if name not in self._interpreters or self._interpreters[name][0] != shape:
+        interpreters = vars(self._of_thread)
+        if name not in interpreters or interpreters[name][0] != shape:
             try:
                 interpreter = Interpreter(
                     model_content=self._files[name], num_threads=self._threads
@@ -53,10 +57,10 @@ class LiteRtModel:
             except ValueError as error:
                 raise RetinaError(f"the model's {litert_file(name)} is damaged") from error
             interpreter.resize_tensor_input(interpreter.get_input_details()[0]["index"], shape)
-            with _without_native_messages():
+            with _STDERR_LOCK, _without_native_messages():
                 interpreter.allocate_tensors()
-            self._interpreters[name] = shape, interpreter
-        return self._interpreters[name][1]
+            interpreters[name] = shape, interpreter
+        return interpreters[name][1]
 
 
 @contextmanager

@@ -79,6 +79,24 @@ def find_thickness(bscans: np.ndarray, rpe: np.ndarray) -> np.ndarray:
     return above - _to_line(paths * _COARSE_ROWS, bscans.shape[2], sigma_columns=1.0)
 
 
+def weigh_inner_layers(bscans: np.ndarray, rpe: np.ndarray, thickness: np.ndarray) -> np.ndarray:
+    """The thickness in µm, a fourth as many columns, with the bright inner layers counted most.
+
+    They part at the fovea, and stay when the dark outer ones collapse round it.
+    """
+    heights = np.arange(140, 22, -2, dtype=np.float32)[:, None]
+    columns = max(1, bscans.shape[2] // _COARSE_COLUMNS)
+    rows = resize(thickness, (len(bscans), columns))
+    weighed = 0.6 * rows
+    for index, (bscan, line) in enumerate(zip(bscans, rpe, strict=True)):
+        inner = resize(flatten(bscan, line, 140, -22), (len(heights), columns))
+        if np.any(inside := heights < rows[index]):
+            dark, bright = np.percentile(inner[inside][::3], [10, 70])
+            shares = np.clip((inner - dark) / max(bright - dark, 5), 0, 1)
+            weighed[index] += 2 * np.sum(shares**2 * inside, axis=0)
+    return weighed * DEPTH_UM
+
+
 def _coarse(bscan: np.ndarray) -> np.ndarray:
     """A small copy, with the noise floor at 0 and the brightest layers near 1."""
     shape = bscan.shape[0] // _COARSE_ROWS, max(1, bscan.shape[1] // _COARSE_COLUMNS)

@@ -28,6 +28,19 @@ TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+TEMPLATES.filters |= wording.FILTERS
+
+
+def write_page(path: Path, template: str, **contents: Any) -> None:
+    with naming(path), replacing(path) as temporary:
+        page = TEMPLATES.get_template(template).stream(**contents)
+        page.dump(str(temporary), encoding="utf-8", errors="replace")
+
+
+def write_scan_page(folder: Path, result: dict) -> None:
+    """A report on one scan, in its own folder."""
+    view = _view(folder.name, result, partial(_address, folder, folder, False))
+    write_page(folder / "report.html", "report.html", scans=[view], failures={})
 
 
 def write_report(
@@ -40,9 +53,7 @@ def write_report(
         _view(name, result, partial(_address, path.parent, scans / name, embed))
         for name, result in results.items()
     ]
-    page = TEMPLATES.get_template("report.html").stream(scans=views, failures=failures)
-    with naming(path), replacing(path) as temporary:
-        page.dump(str(temporary), encoding="utf-8", errors="replace")
+    write_page(path, "report.html", scans=views, failures=failures)
 
 
 def _view(name: str, result: dict, address: partial[str]) -> dict[str, Any]:
@@ -51,6 +62,7 @@ def _view(name: str, result: dict, address: partial[str]) -> dict[str, Any]:
         **wording.describe(result),
         "name": name,
         "simulated": result["simulated"],
+        "corrected": result.get("corrected"),
         "model": result["model"],
         "layout": layout,
         "angle_deg": math.degrees(layout["angle_rad"]),

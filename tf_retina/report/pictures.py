@@ -83,7 +83,7 @@ def volume_pictures(
         float(strips_um[-1]),
         fovea_um,
         volume.angle_rad,
-        strips_um.round(1).tolist(),
+        strips_um.round(4).tolist(),
         [_runs(row) for row in mask],
     )
 
@@ -109,8 +109,12 @@ def _overlay(mask: np.ndarray, shape: tuple[int, ...], *, filled: bool) -> bytes
     lesion = (mask == LESION).view(np.uint8)
     colours = (mask == NOT_GRADABLE) + np.uint8(2 * filled) * lesion
     colours[cv2.dilate(lesion, np.ones((3, 3), np.uint8)) > lesion] = 3
+    return to_png(colours, _PALETTE)
+
+
+def to_png(colours: np.ndarray, palette: bytes) -> bytes:
     picture = Image.fromarray(colours)
-    picture.putpalette(_PALETTE, "RGBA")
+    picture.putpalette(palette, "RGBA")
     encoded = io.BytesIO()
     picture.save(encoded, "PNG", compress_level=3)
     return encoded.getvalue()

@@ -30,14 +30,47 @@ _REGIONS = {
     "ring_20_30deg": "20–30° ring",
     "outside_30deg": "Outside 30°",
 }
+MAIN_REGIONS = (
+    *("whole", "etdrs_6mm", "parafoveal_zone", "pericentral_zone"),
+    *("disc_10deg", "ring_10_20deg", "ring_20_30deg"),
+)
 _SOURCES = {
     "file": "from the file",
     "flag": "as given",
     "estimated": "estimated",
+    "baseline": "carried from the baseline",
     "simulated": "simulated",
     "nominal": "nominal, from the field of view",
 }
 _GROUP_STARTS = ("etdrs_centre", "foveal_zone", "disc_10deg")
+
+
+_KINDS = {"flecks": "Flecks", "ez": "EZ loss"}
+_DERIVED = {
+    "ez_loss_sqrt_mm": "√ EZ lost, mm",
+    "ez_preserved_sqrt_mm": "√ EZ preserved, mm",
+    "fleck_leading_edge_um": "Leading edge, µm",
+}
+
+
+def headline(result: dict) -> list[tuple[str, str]]:
+    whole = {row["metric"]: row for row in result["measurements"] if row["region"] == "whole"}
+    return [(_METRICS[m][0], _with_unit(whole[m])) for m in _METRICS if m in whole][:2]
+
+
+def metric_words(metric: str) -> str:
+    return _DERIVED.get(metric) or ", ".join(filter(None, _METRICS[metric][:2]))
+
+
+def region_words(region: str) -> str:
+    return _REGIONS.get(region) or _words(region.removeprefix("etdrs_")).capitalize()
+
+
+def figure(value: float | None) -> str:
+    """To three significant digits, or the nearest whole number."""
+    if value is None:
+        return "–"
+    return f"{value:.0f}" if abs(value) >= 100 else f"{round(value, 4) + 0.0:.3g}"
 
 
 def describe(result: dict) -> dict[str, Any]:
@@ -46,10 +79,10 @@ def describe(result: dict) -> dict[str, Any]:
         regions.setdefault(row["region"], {})[row["metric"]] = row
     columns = [metric for metric in _METRICS if metric in regions["whole"]]
     return {
-        "kind": "Flecks" if result["task"] == "flecks" else "EZ loss",
+        "kind": _KINDS[result["task"]],
         "facts": _facts(result),
         "sides": _sides(result),
-        "headline": [(_METRICS[m][0], _with_unit(regions["whole"][m])) for m in columns[:2]],
+        "headline": headline(result),
         "extras": _extras(regions),
         "coverage": _coverage(regions["whole"][columns[0]]),
         "columns": [_METRICS[metric][:2] for metric in columns],
@@ -64,7 +97,7 @@ def describe(result: dict) -> dict[str, Any]:
 def _row(region: str, cells: list[dict]) -> dict[str, Any]:
     notes = [note for note in cells[0]["status"].split(";") if note not in ("ok", "nominal_scale")]
     return {
-        "region": _REGIONS.get(region) or _words(region.removeprefix("etdrs_")).capitalize(),
+        "region": region_words(region),
         "starts_group": region in _GROUP_STARTS,
         "cells": [_number(cell) for cell in cells],
         "coverage": _coverage(cells[0]),
@@ -120,8 +153,28 @@ def _with_unit(row: dict) -> str:
 
 
 def _coverage(row: dict) -> str:
-    return "–" if row["coverage"] is None else f"{100 * row['coverage']:.1f}%"
+    return _percent(row["coverage"])
+
+
+def _percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.1%}"
+
+
+def _interval(row: dict, column: str) -> str:
+    low, high = row.get(f"{column}_low"), row.get(f"{column}_high")
+    return "–" if low is None else f"{figure(low)} to {figure(high)}"
 
 
 def _words(name: str) -> str:
     return name.replace("_", " ")
+
+
+FILTERS: dict[str, Any] = {
+    "figure": figure,
+    "interval": _interval,
+    "kind": _KINDS.get,
+    "metric": metric_words,
+    "percent": _percent,
+    "region": region_words,
+    "words": _words,
+}

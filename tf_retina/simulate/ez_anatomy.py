@@ -1,5 +1,6 @@
 """What each A-scan of a simulated eye looks like: its loss, and what resembles loss and is not."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -42,13 +43,16 @@ class Anatomy:
     vessel: np.ndarray  # 1 under the middle of a large vessel.
 
     def bscan(self, index: int) -> "Anatomy":
-        return Anatomy(*(getattr(self, field.name)[index] for field in fields(self)))
+        return self.changed(lambda layer: layer[index])
+
+    def changed(self, change: Callable[[np.ndarray], np.ndarray]) -> "Anatomy":
+        return Anatomy(*(change(getattr(self, field.name)) for field in fields(self)))
 
 
-def draw_anatomy(rng: Rng, raster: Raster, pattern: str) -> Anatomy:
-    """A right eye with this pattern of loss."""
+def draw_anatomy(rng: Rng, raster: Raster, pattern: str, grown_um: float = 0.0) -> Anatomy:
+    """A right eye with this pattern of loss, whose edge has since advanced by `grown_um`."""
     anatomy = _intact_eye(rng, raster)
-    anatomy.loss_um = draw_loss_map(rng, raster, pattern)
+    anatomy.loss_um = draw_loss_map(rng, raster, pattern) + grown_um
     if pattern != "none":
         tapers = chance(rng, {"island": 0.8, "breaks": 0.0}.get(pattern, 0.35))
         (_add_tapering_loss if tapers else _add_abrupt_loss)(rng, raster, anatomy)

@@ -23,8 +23,18 @@ class Flecks:
     excess: np.ndarray
 
 
-def draw_flecks(rng: Rng, view: View, pattern: str, inner_um: float, min_excess: float) -> Flecks:
-    """Flecks of one of PATTERNS, from about `inner_um` outward, at least `min_excess` bright."""
+def draw_flecks(
+    rng: Rng,
+    view: View,
+    pattern: str,
+    inner_um: float,
+    min_excess: float,
+    lit_um: tuple[float, float],
+) -> Flecks:
+    """Flecks of one of PATTERNS, from about `inner_um` outward, at least `min_excess` bright.
+
+    Only those between the two radii of `lit_um` are bright. They are the same whatever it is.
+    """
     profile, bright, faded = (np.zeros(view.shape, np.float32) for _ in range(3))
     if pattern == "none":
         return Flecks(profile, bright)
@@ -54,6 +64,7 @@ def draw_flecks(rng: Rng, view: View, pattern: str, inner_um: float, min_excess:
             np.maximum(faded[box], shape * rng.uniform(0.15, 0.55), out=faded[box])
         else:
             excess = max(usual_excess * log_uniform(rng, 0.65, 1.5), min_excess)
+            shape = shape * (lit_um[0] <= radius_um <= lit_um[1])
             np.maximum(profile[box], shape, out=profile[box])
             np.maximum(bright[box], shape * excess, out=bright[box])
     return Flecks(profile, bright - faded * (1 - profile))

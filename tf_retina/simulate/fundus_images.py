@@ -17,6 +17,7 @@ from tf_retina.simulate.fundus_retina import (
     place_vessels,
 )
 from tf_retina.simulate.fundus_view import View
+from tf_retina.simulate.sittings import Sitting
 from tf_retina.simulate.vessels import Vessels
 
 # Two flecks are two where the brightness between them dips under this share of their peaks.
@@ -47,9 +48,20 @@ class SimulatedImage:
 
 
 def simulate_image(
-    rng: Rng, vessels: Vessels | None, view: View, pattern: str, *, sensor_um: float = 0.0
+    rng: Rng,
+    vessels: Vessels | None,
+    view: View,
+    pattern: str,
+    *,
+    sensor_um: float = 0.0,
+    lit_um: tuple[float, float] = (0.0, np.inf),
+    sitting: Sitting | None = None,
 ) -> SimulatedImage:
-    """Simulate one of `fleck_shapes.PATTERNS`, as sharp as a camera with pixels of `sensor_um`."""
+    """Simulate one of `fleck_shapes.PATTERNS`, as sharp as a camera with pixels of `sensor_um`.
+
+    One state of `rng` gives one eye, whatever `lit_um` (see `draw_flecks`) and `sitting` are.
+    A sitting moves the pixels alone: the labels and the fovea stay where they are on the eye.
+    """
     right_eye = chance(rng, 0.5)
     disc_um = rng.normal(-480, 330), rng.normal(4500, 280) * (1 if right_eye else -1)
     diseased = pattern != "none" or chance(rng, 0.5)
@@ -60,7 +72,7 @@ def simulate_image(
     camera = draw_camera(rng, view, max(sensor_um, view.um_per_px))
     # Only what stands clear of the mottling and the noise is a fleck that a grader could outline.
     min_excess = _MIN_EXCESS + 2.2 * mottling + camera.noise * camera.sensor_um / 22
-    flecks = draw_flecks(rng, view, pattern, inner_um, min_excess)
+    flecks = draw_flecks(rng, view, pattern, inner_um, min_excess, lit_um)
 
     # The retina round the disc is spared in Stargardt disease.
     shown = ramp(view.distance_um(disc_um), disc.radius_um + 400, disc.radius_um + 430)
@@ -77,6 +89,8 @@ def simulate_image(
     # A vessel over a fleck cuts it in two, as it did for the grader in Charng et al.
     profile = flecks.profile * shown * ramp(darkness, 0.65, 0.15)
 
+    if sitting:
+        rng, retina = sitting.rng, sitting.see(retina, view)
     pixels, unseen = photograph(rng, view, camera, retina)
     ungradable = unseen | (disc.cover > 0.25)
     image = FundusImage(

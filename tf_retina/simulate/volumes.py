@@ -7,7 +7,7 @@ import numpy as np
 from tf_retina.prepare.filters import blur, sample_rows
 from tf_retina.prepare.layers import DEPTH_UM
 from tf_retina.scans import LESION, NOT_GRADABLE, Sources, Volume
-from tf_retina.simulate.ez_anatomy import draw_anatomy
+from tf_retina.simulate.ez_anatomy import Anatomy, draw_anatomy
 from tf_retina.simulate.ez_maps import Raster
 from tf_retina.simulate.ez_tissue import line_heights, render_tissue
 from tf_retina.simulate.fields import Rng, chance, log_uniform, ramp, smooth_noise
@@ -48,6 +48,18 @@ def simulate_volume(
 ) -> SimulatedVolume:
     """Simulate one of `ez_maps.PATTERNS`. `faults` adds failed B-scans and blank margins."""
     anatomy = draw_anatomy(rng, raster, pattern)
+    return scan_anatomy(rng, background, raster, anatomy, depth=depth, faults=faults)
+
+
+def scan_anatomy(
+    rng: Rng,
+    background: OctBackground,
+    raster: Raster,
+    anatomy: Anatomy,
+    *,
+    depth: int,
+    faults: bool,
+) -> SimulatedVolume:
     scanner = _Scanner(
         blur_px=(rng.uniform(0, 1.1), rng.uniform(0, 1.1)),
         gamma=log_uniform(rng, 0.55, 1.25),

@@ -1,0 +1,1 @@
+"""Agreement between two graders, models or runs."""

@@ -1,0 +1,1 @@
+"""Statistics that respect two eyes and several visits a patient."""

@@ -1,0 +1,1 @@
+"""A study: many eyes, each followed over its visits."""
