@@ -3,20 +3,17 @@
 Inputs are simulated, and saved as HEYEX saves them: BMP with an info bar, and LZW-packed RGB TIFF.
 """
 
-import contextlib
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
-import psutil
 from PIL import Image
 
-from benchmarks.harness import verdict
+from benchmarks.harness import Cost, run_command, verdict
 from tests.exports import raster_mm, with_info_bar, write_heyex
 from tf_retina import EzOptions, FleckOptions, analyse
 from tf_retina.simulate.ez_maps import Raster
@@ -51,19 +48,9 @@ def write_volumes(folder: Path, bscans: int, ascans: int, count: int) -> None:
         shutil.copytree(folder / "0", folder / str(index), copy_function=os.link)
 
 
-def run_command(*arguments: object) -> tuple[float, float]:
-    """Seconds, and the most memory that any one process held, in GB."""
+def timed(*arguments: object) -> Cost:
     with tempfile.TemporaryDirectory() as out:
-        command = [Path(sys.executable).with_name("tf-retina"), *arguments, f"--out={out}"]
-        start, peak = time.perf_counter(), 0
-        process = psutil.Popen([*map(str, command)], stdout=subprocess.DEVNULL)
-        while process.poll() is None:
-            with contextlib.suppress(psutil.Error):
-                family = [process, *process.children()]
-                peak = max(peak, *(member.memory_info().rss for member in family))
-            time.sleep(0.03)
-        assert process.returncode == 0, command
-        return time.perf_counter() - start, peak / 1e9
+        return run_command(*arguments, f"--out={out}")
 
 
 def report(
@@ -72,8 +59,8 @@ def report(
     scans = sorted(folder.iterdir())
     flecks = isinstance(options, FleckOptions)
     verb = ["flecks", f"--um_per_px={options.um_per_px}"] if flecks else ["ez"]
-    cold_s, _ = run_command(*verb, scans[0])
-    batch_s, peak_gb = run_command(*verb, folder)
+    cold_s = timed(*verb, scans[0]).seconds
+    batch_s, _, peak_gb = astuple(timed(*verb, folder))
     analyse(scans[0], options)
     start = time.perf_counter()
     analyse(scans[1], options)

@@ -111,6 +111,8 @@ def holding(folder: Path) -> Iterator[None]:
     """Make the folder, and keep other runs out of it. The lock ends with the process."""
     lock = filelock.FileLock(folder / _LOCK_FILE, blocking=False)
     with naming(folder):
+        if folder.is_file():
+            raise RetinaError("a file, and --out names a folder")
         folder.mkdir(parents=True, exist_ok=True)
         try:
             lock.acquire()

@@ -79,9 +79,8 @@ def test_groups_visits_and_regression_take_the_patient_as_the_unit():
         *((squares((9, 9, 10, w)), squares((9, 9, 10, w + w % 3))) for w in widths), per_patient=2
     )
     lines = [
-        f"p{i // 2};R;{DATES[i % 2]};{'Affected' if w > 10 else 'control'};{-w / 2 if i else 'NA'}".replace(
-            ".", ","
-        )
+        f"p{i // 2};R;{DATES[i % 2]};{'Affected' if w > 10 else 'control'};"
+        f"{-w / 2 if i else 'NA'}".replace(".", ",")
         for i, w in enumerate(widths)
     ]
     Path("clinic.csv").write_text("\n".join(["Patient;Eye;Date;Group;Field MD", *lines]))

@@ -46,7 +46,7 @@ def test_ez_takes_every_flag_from_a_flagfile(cube):
         ("ez eye.png --out=out --spacing_um=0.0115,0.0039", 1, "expected 2 to 50 µm"),
         ("ez eye.png --out=out --spacing_um=11,5,3,87", 1, "decimal points"),
         ("ez eye.png --out=out --spacing_um=a,b", 2, "takes numbers"),
-        ("ez eye.png --out=eye.png", 1, "eye.png: Not a directory"),
+        ("ez eye.png --out=eye.png", 1, "eye.png: a file, and --out names a folder"),
         ("ez eye.png --out=out --model=none", 1, "not a model folder"),
         ("ez eye.png --flagfile=none.cfg", 2, "none.cfg"),
         ("ez --out=out", 2, "at least one scan"),

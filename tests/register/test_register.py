@@ -10,8 +10,11 @@ from PIL import Image
 
 from tf_retina.cli.main import main
 from tf_retina.register.quadratic import Pairs, Quadratic, fit
+from tf_retina.register.views import view_of
+from tf_retina.simulate import fundus_view
 from tf_retina.simulate.fundus_images import simulate_image
 from tf_retina.simulate.fundus_view import View
+from tf_retina.simulate.visits import fundus_visit, sitting_of
 
 # From the later visit to the first: moved, turned by 5°, and bent by up to 12 pixels.
 TRUE = Quadratic(np.array([[60, 990, -87, 20, -10, 8], [-70, 87, 1010, -6, 15, 20.0]]))
@@ -107,3 +110,18 @@ def test_a_quadratic_is_recovered_from_gaps_across_lines_and_inverts(seed):
     found = fit(Pairs(points, slid, across[:, :, None] * across[:, None]), "quadratic").transform
     np.testing.assert_allclose(found(points), true(points), atol=1e-6)
     np.testing.assert_allclose(found.inverse(true(points), points[0]), points, atol=1e-3)
+
+
+@pytest.mark.parametrize(("seed", "side_px", "noise"), [(5, 640, 0), (702, 768, 18)])
+def test_a_grainy_pair_with_faint_vessels_is_aligned(seed, side_px, noise):
+    view, rng = fundus_view.View(side_px, 11.5), np.random.default_rng(0)
+    first, later = (
+        fundus_visit(seed, i, view, "fishtail", (0, 1800 + 400 * i)).image.pixels for i in (0, 2)
+    )
+    views = [
+        view_of(np.uint8(np.clip(each + rng.normal(0, noise, each.shape), 0, 255)) * (each > 0))
+        for each in (first, later)
+    ]
+    found = register(*views).transform(np.array([view.to_px((0, 0))]))[0]
+    on_eye_um = sitting_of(seed, 0).on_eye_um(*(found - view.to_px((0, 0))) * view.um_per_px)
+    assert on_eye_um == pytest.approx(sitting_of(seed, 2).on_eye_um(0.0, 0.0), abs=15)

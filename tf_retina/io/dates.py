@@ -62,6 +62,8 @@ def _readings(parts: list[str]) -> dict[str, date]:
     readings = {}
     for order in ORDERS if len(parts) == 3 else ():
         day, month, year = (parts[order.index(letter)] for letter in "dmy")
+        if day[2:] or (month[2:] and not month.isalpha()):
+            continue
         # Spreadsheets write 3-Apr-21, and never with the year first.
         if len(year) not in (2, 4) or (order == "ymd" and len(year) == 2 and month.isalpha()):
             continue

@@ -88,7 +88,7 @@ def _typed_path(cell: str) -> PureWindowsPath:
 
 def _elsewhere(typed: list[PureWindowsPath], folder: Path) -> PureWindowsPath | None:
     """The one folder above all paths with a drive, such that they lead to scans from ours."""
-    foreign = [path for path in typed if path.drive and not Path(path.as_posix()).is_absolute()]
+    foreign = [path for path in typed if path.drive and not Path(path.as_posix()).drive]
     for root in reversed(foreign[0].parents) if foreign else ():
         if all(path.is_relative_to(root) for path in foreign) and any(
             (folder / path.relative_to(root).as_posix()).exists() for path in foreign

@@ -7,8 +7,9 @@ from tf_retina.prepare.filters import blur, connected_parts, resize
 from tf_retina.scans import Point, Volume
 
 _STEP_UM = 40.0
-_RIM_UM = 850
-_MIN_DEPTH_UM = 22
+# Where the retina round the fovea has collapsed, the rim is nearer or further than usual.
+_RIMS_UM = 500, 850, 1500
+_MIN_DEPTH_UM, _FLOOR_UM = 22, 15
 _AIM_UM = 1500
 
 
@@ -30,7 +31,8 @@ def find_fovea(thickness_um: np.ndarray, gradable: np.ndarray, volume: Volume) -
     weighted, seen = (blur(_between_rows(layer, rows), 2.5, 2.5) for layer in (weighted, seen))
     thickness = np.where(seen > 0.5, weighted / np.maximum(seen, 0.5), np.nan)
 
-    depth_um = np.nan_to_num(_rim(thickness) - thickness)
+    rims = [_rim(thickness, distance_um) for distance_um in _RIMS_UM]
+    depth_um = np.nan_to_num(np.fmax.reduce(rims) - thickness)
     # A patch of collapsed retina is a dip too, but a macular scan is aimed at the fovea.
     down, across = (np.arange(side) - (side - 1) / 2 for side in depth_um.shape)
     aim = np.exp(-0.5 * (np.hypot(down[:, None], across) * _STEP_UM / _AIM_UM) ** 2)
@@ -38,7 +40,7 @@ def find_fovea(thickness_um: np.ndarray, gradable: np.ndarray, volume: Volume) -
     deepest = depth_um[y, x]
     if deepest < _MIN_DEPTH_UM:
         return None
-    floor = np.nan_to_num(thickness[y, x] + 0.5 * deepest - thickness).clip(0)
+    floor = np.nan_to_num(thickness[y, x] + min(0.5 * deepest, _FLOOR_UM) - thickness).clip(0)
     _, pits = connected_parts((floor > 0) & (depth_um > 0))
     pit = pits == pits[y, x]
     row, column = np.average(np.argwhere(pit), axis=0, weights=floor[pit])
@@ -50,9 +52,9 @@ def _between_rows(layer: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.stack([np.interp(rows, np.arange(len(layer)), column) for column in layer.T], axis=1)
 
 
-def _rim(thickness: np.ndarray) -> np.ndarray:
-    """The lowest the retina stands at the rim's distance. Left and right must both be seen."""
-    reach = round(_RIM_UM / _STEP_UM)
+def _rim(thickness: np.ndarray, distance_um: float) -> np.ndarray:
+    """The lowest the retina stands at this distance. Left and right must both be seen."""
+    reach = round(distance_um / _STEP_UM)
     padded = np.pad(thickness, reach, constant_values=np.nan)
     height, width = thickness.shape
 

@@ -5,7 +5,8 @@ as far as the model is certain, and the model as far as the region's vessels can
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -66,25 +67,37 @@ def register(fixed: View, moving: View, landmarks: Pairs | None = None) -> Regis
 
     Landmarks are in the images' own pixels. They start the search, and stand if it fails.
     """
-    vessels = VesselPoints.of(moving)
+    if found := _by_vessels(fixed, moving, landmarks) or _by_vessels(
+        fixed.calmed(), moving.calmed(), landmarks
+    ):
+        return found
     if landmarks is None:
-        seeds = _seeds(keypoint_pairs(moving, fixed))
-    else:
-        seeds = iter(
-            [Pairs.of(moving.to_working(landmarks.moving), fixed.to_working(landmarks.fixed))]
+        raise RetinaError(
+            "their vessels do not match: they are of two eyes, hardly overlap, or show too little"
         )
-    for seed in seeds:
+    return _conclude(fixed, moving, landmarks, _model_for_landmarks(moving, landmarks), None)
+
+
+def _by_vessels(fixed: View, moving: View, landmarks: Pairs | None) -> Registration | None:
+    vessels = VesselPoints.of(moving)
+    for seed in _starts(fixed, moving, landmarks):
         if (grown := _grow(fixed, moving, vessels, seed)) and grown.is_sound:
             pairs = _from_both_sides(fixed, moving, grown)
             own = Pairs(
                 moving.to_image(pairs.moving), fixed.to_image(pairs.fixed), pairs.directions
             )
             return _conclude(fixed, moving, own, grown.model, grown.agreement)
-    if landmarks is None:
-        raise RetinaError(
-            "their vessels do not match: they are of two eyes, hardly overlap, or show too little"
-        )
-    return _conclude(fixed, moving, landmarks, _model_for_landmarks(moving, landmarks), None)
+    return None
+
+
+def _starts(fixed: View, moving: View, landmarks: Pairs | None) -> Iterator[Pairs]:
+    """Lesions may give a start where the vessels give none. Only vessels can confirm it."""
+    if landmarks is not None:
+        yield Pairs.of(moving.to_working(landmarks.moving), fixed.to_working(landmarks.fixed))
+        return
+    yield from _seeds(keypoint_pairs(moving, fixed))
+    plain = (replace(view, vessels=view.grey) for view in (moving, fixed))
+    yield from islice(_seeds(keypoint_pairs(*plain)), 1)
 
 
 def _seeds(pairs: Pairs) -> Iterator[Pairs]:

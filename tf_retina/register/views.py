@@ -1,6 +1,6 @@
 """An image as registration sees it: at a working size, with only its vessels left."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -27,6 +27,10 @@ class View:
     usable: np.ndarray
     zoom: np.ndarray
 
+    def calmed(self) -> "View":
+        """For a grainy image: only the broader vessels, which stand clear of its noise."""
+        return replace(self, vessels=_vessels(self.grey, 3.0) * self.usable)
+
     def to_working(self, points: np.ndarray) -> np.ndarray:
         return (points + 0.5) * self.zoom - 0.5
 
@@ -49,12 +53,12 @@ def view_of(pixels: np.ndarray, marks: np.ndarray | None = None) -> View:
     if marks is not None:
         field &= resize(marks.astype(np.float32), shape) == 0
     usable = cv2.erode(field.view(np.uint8), disk(_RIM_PX), borderValue=(0,)).view(bool)
-    return View(grey, _vessels(grey) * usable, usable, np.divide(shape, pixels.shape))
+    return View(grey, _vessels(grey, 1.6) * usable, usable, np.divide(shape, pixels.shape))
 
 
-def _vessels(grey: np.ndarray) -> np.ndarray:
+def _vessels(grey: np.ndarray, sigma_px: float) -> np.ndarray:
     """What is dark and thin. A fleck is bright and the edge of atrophy is a step, so neither is."""
-    smooth = blur(grey, 1.6, 1.6)
+    smooth = blur(grey, sigma_px, sigma_px)
     round_about = cv2.morphologyEx(smooth, cv2.MORPH_CLOSE, np.ones((17, 17), np.uint8))
     # Between two flecks is dark only against them, not against the retina farther out.
     level = cv2.medianBlur(resize(grey, (len(grey) // 4 + 1, grey.shape[1] // 4 + 1)), 9)
