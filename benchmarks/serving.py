@@ -19,7 +19,7 @@ from tf_retina.predict.ez import predict_answers
 from tf_retina.predict.flecks import fleck_outputs
 from tf_retina.predict.model import BUNDLED, load_card
 from tf_retina.prepare.bands import prepare_bands
-from tf_retina.prepare.fundus import prepare_fundus
+from tf_retina.prepare.fundus import prepare_for
 from tf_retina.serving.saved_model import export_model
 
 SCANS = {
@@ -49,9 +49,7 @@ class InKeras:
 
 def probabilities(model, scan) -> np.ndarray:
     if model.card.task == "flecks":
-        return fleck_outputs(
-            model, prepare_fundus(scan, model.card.working_scale_um.get("flecks")).fine
-        )
+        return fleck_outputs(model, prepare_for(model.card, scan).fine)
     return predict_answers(
         model, prepare_bands(scan).view(model.card.preparation)[0], scan.bscan_um
     )

@@ -4,6 +4,7 @@ import struct
 
 import cv2
 import numpy as np
+import pydicom
 from PIL import Image
 
 SECRET = "Zelenka"
@@ -108,3 +109,94 @@ def with_scale_mark(pixels):
     )
     cv2.putText(marked, "200 um", (18, bottom - 5), cv2.FONT_HERSHEY_SIMPLEX, 0.4, 255)
     return marked
+
+
+def write_dicom(path, pixels, *, modality="OPT", y_mm=None, by="patient", spacing_mm=None, **tags):
+    """Frames are placed `by` patient coordinates, by pixels of a photograph, or not at all."""
+
+    def item(**values):
+        (made := pydicom.Dataset()).update(values)
+        return [made]
+
+    [data] = item(
+        Modality=modality, PatientName=SECRET, ImageLaterality="R", SeriesInstanceUID="1.2"
+    )
+    data.SOPClassUID = f"1.2.840.10008.5.1.4.1.1.77.1.5.{4 if modality == 'OPT' else 1}"
+    data.set_pixel_data(pixels, "MONOCHROME2", 8 * pixels.itemsize)
+    if modality == "OPT":
+        data.SharedFunctionalGroupsSequence = item(
+            PixelMeasuresSequence=item(
+                PixelSpacing=spacing_mm or [0.00387, 0.0115], SliceThickness=9
+            ),
+            PlaneOrientationSequence=item(ImageOrientationPatient=[1, 0, 0, 0, 1, 0]),
+        )
+        width_px = pixels.shape[-1] * 11.5 / 10
+        data.PerFrameFunctionalGroupsSequence = [
+            item(PlanePositionSequence=item(ImagePositionPatient=[0, 0, -round(y, 6)]))[0]
+            if by == "patient"
+            else item(
+                OphthalmicFrameLocationSequence=item(
+                    ReferenceCoordinates=[100 * y, 50, 100 * y, 50 + width_px]
+                )
+            )[0]
+            for y in ([] if y_mm is None else y_mm)
+        ]
+    else:
+        data.PixelSpacing = spacing_mm
+    data.update(tags)
+    data.save_as(path, enforce_file_format=True)
+    return path
+
+
+def write_e2e(path, series):
+    """`series` has B-scans and an eye, b"R" or b"L", for each."""
+    from eyepy.io.he.e2e_format import Bscan
+
+    ranks = np.argsort(Bscan.LUT)
+    codes = ranks[np.searchsorted(Bscan.LUT[ranks], (np.arange(256) / 255) ** 4)].astype("<u2")
+    records = [(-1, -1, 9, SECRET.encode().ljust(127, b"\0"))]
+    for number, (bscans, eye) in enumerate(series):
+        count, depth, ascans = bscans.shape
+        records.append((number, -1, 11, bytes(14) + eye))
+        for index, bscan in enumerate(bscans):
+            layout = struct.pack("<3I4f", 0, depth, ascans, -10, -index, 10, -index).ljust(
+                60, b"\0"
+            )
+            layout += struct.pack("<4I", ascans, count, index, 3)
+            image = struct.pack("<5I", 2 * bscan.size, 35652097, bscan.size, depth, ascans)
+            records.append((number, 2 * index, 10004, layout.ljust(200, b"\0")))
+            records.append((number, 2 * index, 2**30, image + codes[bscan].tobytes()))
+    header = struct.pack("<12sI20x4I", b"MDbDir", 100, len(records), 88, 0, 0)
+    start, entries, bodies = 140 + 44 * len(records), [], []
+    for number, piece, kind, body in records:
+        entries.append(
+            struct.pack("<4I4i2H2I", 0, start, len(body), 0, 1, 1, number, piece, 0, 0, kind, 0)
+        )
+        bodies.append(b"MDbData".ljust(60, b"\0") + body)
+        start += len(bodies[-1])
+    path.write_bytes(b"".join([b"CMDb".ljust(36, b"\0"), header, header, *entries, *bodies]))
+    return path
+
+
+def write_heyex_images(folder, images):
+    """`images` has pixels and a light source for each name."""
+    folder.mkdir(parents=True, exist_ok=True)
+    series = ""
+    for name, (pixels, light) in images.items():
+        Image.fromarray(pixels).save(folder / name)
+        series += (
+            f"<Series><Laterality>L</Laterality><Image><ImageType><Type>SINGLE</Type>"
+            f"<LightSource>{light}</LightSource></ImageType><OphthalmicAcquisitionContext>"
+            "<ScaleX>0.0115</ScaleX><ScaleY>0.0115</ScaleY></OphthalmicAcquisitionContext>"
+            f"<ImageData><ExamURL>file:///C:\\{SECRET}\\{name}</ExamURL></ImageData></Image></Series>"
+        )
+    (path := folder / "0A1B.xml").write_text(f"<HEDX><Name>{SECRET}</Name>{series}</HEDX>")
+    return path
+
+
+def side_by_side(fundus, bscan):
+    """As HEYEX saves its viewer: green scan lines on the left panel, and a bar below."""
+    right = np.pad(bscan, ((0, len(fundus) - len(bscan)), (0, 0)))
+    picture = np.dstack([with_info_bar(np.hstack([fundus, right]))] * 3)
+    picture[40 : len(fundus) - 40 : 8, 40 : len(fundus) - 40] = 0, 255, 0
+    return picture

@@ -9,6 +9,7 @@ from tf_retina.errors import RetinaError, naming
 from tf_retina.storage import read_json, write_json
 
 Task = Literal["flecks", "ez"]
+AUTOFLUORESCENCE = "autofluorescence"
 CARD_FILE = "card.json"
 
 HEADS = ("horizontal", "vertical")

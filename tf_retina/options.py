@@ -43,7 +43,7 @@ class ScanOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class FleckOptions(ScanOptions):
-    """For autofluorescence images. One of the two scales is needed; `um_per_px` prevails.
+    """For autofluorescence images. The scale is `um_per_px`, the file's, or else `field_deg`.
 
     Attributes:
         paper_tiles: predict on 3 × 3 tiles, each averaged over eight turns and flips.
@@ -65,6 +65,7 @@ class EzOptions(ScanOptions):
 
     spacing_um: tuple[float, ...] | None = None
     first_bscan: Order | None = None
+    series_number: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -74,6 +75,10 @@ class EzOptions(ScanOptions):
             if len(self.spacing_um) not in (2, 3):
                 raise RetinaError("--spacing_um takes ASCAN,DEPTH,BSCAN, with decimal points")
             require_spacing("--spacing_um", *self.spacing_um[:2])
+
+
+def source_of(flag: object, in_file: object) -> str:
+    return "flag" if flag is not None else "file" if in_file is not None else "unknown"
 
 
 def require_spacing(source: str, ascan_um: float, depth_um: float) -> None:

@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 import numpy as np
 
 Eye = Literal["OD", "OS"]
+EYE_LETTERS: dict[str, Eye] = {"R": "OD", "L": "OS"}
 Point = tuple[float, float]
 
 # The three values of every mask.
@@ -42,6 +43,7 @@ class FundusImage:
     Attributes:
         pixels: (y, x), or (y, x, 3) for a colour model; 8 or 16 bit.
         marks: True where the device drew over the retina.
+        light: what kind of image its header says it is, if not autofluorescence.
     """
 
     pixels: np.ndarray
@@ -50,6 +52,7 @@ class FundusImage:
     eye: Eye | None = None
     fovea_px: Point | None = None
     sources: Sources = field(default_factory=Sources)
+    light: str | None = None
 
     @property
     def shape(self) -> tuple[int, int]:

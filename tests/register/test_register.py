@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from tf_retina.cli.main import main
+from tf_retina.register import bootstrap
 from tf_retina.register.quadratic import Pairs, Quadratic, fit
 from tf_retina.register.views import view_of
 from tf_retina.simulate import fundus_view
@@ -122,6 +123,6 @@ def test_a_grainy_pair_with_faint_vessels_is_aligned(seed, side_px, noise):
         view_of(np.uint8(np.clip(each + rng.normal(0, noise, each.shape), 0, 255)) * (each > 0))
         for each in (first, later)
     ]
-    found = register(*views).transform(np.array([view.to_px((0, 0))]))[0]
+    found = bootstrap.register(*views).transform(np.array([view.to_px((0, 0))]))[0]
     on_eye_um = sitting_of(seed, 0).on_eye_um(*(found - view.to_px((0, 0))) * view.um_per_px)
     assert on_eye_um == pytest.approx(sitting_of(seed, 2).on_eye_um(0.0, 0.0), abs=15)

@@ -58,7 +58,9 @@ class Draft:
             label = _one_label(earlier, scan, pixels, label)
             earlier_key = earlier.content.get("automatic", {}).get("key")
             # The mask that a grader edited stays the original, whatever the model is now.
-            if (self._edited or earlier_key == self._key) and (kept := earlier.finding()):
+            # A refusal is made afresh, since a fovea that is now given may lift it.
+            is_same = earlier_key == self._key and not earlier.content.get("why_not_gradable")
+            if (self._edited or is_same) and (kept := earlier.finding()):
                 self._key = earlier_key
         self.finding = kept or analysis.find()
         self._corrected = [label.kind] if label else []
@@ -72,7 +74,7 @@ class Draft:
         scan: Any = self._scan
         scan = with_fovea(scan, baseline_fovea_px, "baseline")
         scan = with_fovea(scan, self.finding.fovea_px, "estimated")
-        details = self.finding.made_by | {"corrected": self._corrected} | details
+        details = self.finding.details | {"corrected": self._corrected} | details
         result = self._analysis.measure(scan, self.mask, details)
         return store(self._folder, result, self.finding, self._key, edited=self._edited)
 

@@ -9,10 +9,10 @@ from tf_retina.analysis.result import (
     Result,
     describe,
     describe_model,
-    unless_mostly_ungradable,
 )
 from tf_retina.measure.ez import measure_ez
 from tf_retina.measure.fovea import find_fovea
+from tf_retina.predict import doubts
 from tf_retina.predict.ez import predict_answers, to_mask
 from tf_retina.predict.model import Model
 from tf_retina.prepare.bands import prepare_bands
@@ -32,10 +32,15 @@ class VolumeAnalysis:
     def find(self) -> Finding:
         volume, model, bands = self._volume, self._model, self._bands
         answers = predict_answers(model, bands.view(model.card.preparation)[0], volume.bscan_um)
-        mask = unless_mostly_ungradable(to_mask(answers, bands, model.card, volume))
+        mask = to_mask(answers, bands, model.card, volume)
         weighed_um = weigh_inner_layers(bands.bscans, bands.rpe, self._thickness)
         fovea_px = find_fovea(weighed_um, mask != NOT_GRADABLE, volume)
-        return Finding(mask, fovea_px, self.made_by)
+        why_not = doubts.why_mostly_unseen(mask)
+        if not why_not and doubts.is_disc_centred(volume, mask, fovea_px):
+            why_not = doubts.DISC_CENTRED
+        if not why_not and doubts.is_circle(volume, bands, self._thickness, fovea_px):
+            why_not = "it seems to be a circle scan, not a line through the macula"
+        return Finding.unless(why_not, mask, fovea_px, self.made_by)
 
     def measure(self, volume: Volume, mask: np.ndarray, details: dict[str, Any]) -> Result:
         """`volume` is this one, with its fovea settled."""

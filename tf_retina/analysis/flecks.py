@@ -9,12 +9,13 @@ from tf_retina.analysis.result import (
     Result,
     describe,
     describe_model,
-    unless_mostly_ungradable,
 )
+from tf_retina.card import AUTOFLUORESCENCE
 from tf_retina.measure.flecks import list_flecks, measure_flecks
+from tf_retina.predict import doubts
 from tf_retina.predict.flecks import predict_flecks
 from tf_retina.predict.model import Model
-from tf_retina.prepare.fundus import prepare_fundus
+from tf_retina.prepare.fundus import prepare_for
 from tf_retina.report.pictures import fundus_pictures
 from tf_retina.scans import FundusImage
 
@@ -24,14 +25,24 @@ class ImageAnalysis:
 
     def __init__(self, image: FundusImage, model: Model, *, paper_tiles: bool = False) -> None:
         self._image, self._model, self._paper_tiles = image, model, paper_tiles
-        self._prepared = prepare_fundus(image, model.card.working_scale_um.get("flecks"))
+        self._prepared = prepare_for(model.card, image)
         self.made_by = describe_model(model) | {"paper_tiles": paper_tiles}
 
     def find(self) -> Finding:
         found = predict_flecks(
             self._model, self._image, self._prepared, paper_tiles=self._paper_tiles
         )
-        return Finding(unless_mostly_ungradable(found.mask), found.fovea_px, self.made_by)
+        image, mask, why_not = self._image, found.mask, None
+        fovea_px = image.fovea_px or found.fovea_px
+        if self._model.card.modality == AUTOFLUORESCENCE:
+            why_not = doubts.why_not_autofluorescence(image, self._prepared, fovea_px)
+        why_not = why_not or doubts.why_mostly_unseen(mask)
+        if not why_not and "landmarks" in self._model.card.networks:
+            if doubts.is_disc_centred(image, mask, found.fovea_px):
+                why_not = doubts.DISC_CENTRED
+            elif doubts.is_mostly_shadow(mask, self._prepared.imaged, fovea_px):
+                why_not = "much of it is in shadow, and no fovea is seen"
+        return Finding.unless(why_not, mask, found.fovea_px, self.made_by)
 
     def measure(self, image: FundusImage, mask: np.ndarray, details: dict[str, Any]) -> Result:
         """`image` is this one, with its fovea settled."""

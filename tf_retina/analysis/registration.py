@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from tf_retina.errors import RetinaError, naming
-from tf_retina.io.images import green, read_pixels
-from tf_retina.io.overlays import find_scale_mark, strip_info_bar
+from tf_retina.io.fundus import read_image
+from tf_retina.io.images import green
+from tf_retina.io.overlays import find_scale_mark, split_panels
 from tf_retina.io.tables import read_number_rows
 from tf_retina.options import require_range
 from tf_retina.register.bootstrap import Registration, register
@@ -22,7 +23,7 @@ _MIN_LANDMARKS, _LANDMARK_SPREAD = 3, 0.05
 def read_view(path: Path) -> View:
     """Of any fundus image: autofluorescence, infrared or colour."""
     with naming(path):
-        pixels = strip_info_bar(green(read_pixels(path)))
+        pixels = green(split_panels(read_image(path).pixels)[0])
     return view_of(pixels, find_scale_mark(pixels))
 
 

@@ -10,7 +10,7 @@ from tf_retina.predict import wire
 from tf_retina.predict.model import BUNDLED, load_card
 from tf_retina.predict.served import request_body
 from tf_retina.prepare.bands import prepare_bands
-from tf_retina.prepare.fundus import prepare_fundus
+from tf_retina.prepare.fundus import prepare_for
 from tf_retina.scans import FundusImage, Volume
 from tf_retina.storage import write_bytes
 
@@ -18,7 +18,7 @@ from tf_retina.storage import write_bytes
 def request_for(scan: FundusImage | Volume, card: ModelCard) -> tuple[str, wire.Columns]:
     """The signature that takes a whole scan, and its inputs."""
     if isinstance(scan, FundusImage):
-        fine = prepare_fundus(scan, card.working_scale_um.get("flecks")).fine
+        fine = prepare_for(card, scan).fine
         return "flecks", wire.encode_batch("flecks", fine[None])
     bscans = prepare_bands(scan).view(card.preparation)[0]
     inputs = wire.encode_batch("horizontal", bscans[..., None])

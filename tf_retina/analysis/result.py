@@ -11,7 +11,7 @@ from tf_retina.measure.flecks import Fleck
 from tf_retina.measure.rows import Measurement
 from tf_retina.predict.model import Model
 from tf_retina.report.pictures import Pictures
-from tf_retina.scans import MIN_GRADABLE_SHARE, NOT_GRADABLE, AnyScan, Point, Volume, fingerprint
+from tf_retina.scans import NOT_GRADABLE, AnyScan, Point, Volume, fingerprint
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,20 @@ class Finding:
     mask: np.ndarray
     fovea_px: Point | None
     made_by: dict[str, Any]
+    why_not: str | None = None
+
+    @classmethod
+    def unless(
+        cls, why_not: str | None, mask: np.ndarray, fovea_px: Point | None, made_by: dict[str, Any]
+    ) -> "Finding":
+        """With a reason, nothing is gradable."""
+        if why_not:
+            return cls(np.full_like(mask, NOT_GRADABLE), None, made_by, why_not)
+        return cls(mask, fovea_px, made_by)
+
+    @property
+    def details(self) -> dict[str, Any]:
+        return self.made_by | {"why_not_gradable": self.why_not}
 
 
 @dataclass(frozen=True)
@@ -51,11 +65,6 @@ class Result:
     def value(self, metric: str, region: str = "whole") -> float | None:
         """None where the table is blank. KeyError for a row that this scan does not have."""
         return {(row.metric, row.region): row.value for row in self.measurements}[metric, region]
-
-
-def unless_mostly_ungradable(mask: np.ndarray) -> np.ndarray:
-    gradable = np.count_nonzero(mask != NOT_GRADABLE) >= MIN_GRADABLE_SHARE * mask.size
-    return mask if gradable else np.full_like(mask, NOT_GRADABLE)
 
 
 def describe(scan: AnyScan) -> dict[str, Any]:

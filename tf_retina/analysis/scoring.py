@@ -25,7 +25,7 @@ from tf_retina.predict.ez import predict_answers, to_mask
 from tf_retina.predict.flecks import predict_flecks
 from tf_retina.predict.model import Model, load_card, named_model
 from tf_retina.prepare.bands import prepare_bands
-from tf_retina.prepare.fundus import prepare_fundus
+from tf_retina.prepare.fundus import prepare_for
 from tf_retina.scans import LESION, NOT_GRADABLE
 from tf_retina.storage import require_unused, write_table
 
@@ -97,7 +97,7 @@ def reader_for(card: ModelCard) -> Reader:
 
 def _score_image(model: Model, graded: GradedImage, scores: Scores) -> dict[str, Any]:
     image, counted = graded.scan, graded.mask != NOT_GRADABLE
-    prepared = prepare_fundus(image, model.card.working_scale_um.get("flecks"))
+    prepared = prepare_for(model.card, image)
     prediction = predict_flecks(model, image, prepared, paper_tiles=scores.paper_tiles)
     true = graded.mask == LESION
     found = (unless_mostly_ungradable(prediction.mask) == LESION) & counted

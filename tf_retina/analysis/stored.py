@@ -13,6 +13,7 @@ from tf_retina.analysis.result import Finding, Result
 from tf_retina.errors import naming
 from tf_retina.io.discovery import MASK_FILE, RESULT_FILE
 from tf_retina.labels.masks import read_mask
+from tf_retina.report.wording import why_not_measured
 from tf_retina.scans import AnyScan, FundusImage, Point, Sources, Volume
 from tf_retina.storage import digest, read_json, remove_partial, replacing, to_json
 
@@ -48,7 +49,7 @@ class Stored:
     @property
     def why_not(self) -> str | None:
         """Why nothing was measured, if so."""
-        return None if self.content["measurements"][0]["coverage"] else "nothing is gradable"
+        return why_not_measured(self.content)
 
     @cached_property
     def is_as_measured(self) -> bool:
@@ -102,7 +103,12 @@ class Stored:
         made_by: dict[str, Any] = {
             key: self.content[key] for key in ("model", "paper_tiles") if key in self.content
         }
-        return Finding(self.mask(AUTOMATIC_FILE), _point(automatic["fovea"]), made_by)
+        return Finding(
+            self.mask(AUTOMATIC_FILE),
+            _point(automatic["fovea"]),
+            made_by,
+            self.content.get("why_not_gradable"),
+        )
 
 
 def store(folder: Path, result: Result, finding: Finding, key: str, *, edited: bool) -> Stored:

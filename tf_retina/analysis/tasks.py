@@ -12,9 +12,8 @@ from tf_retina.analysis.flecks import ImageAnalysis
 from tf_retina.analysis.result import Result
 from tf_retina.card import ModelCard, Task
 from tf_retina.errors import RetinaError, naming
-from tf_retina.io.discovery import find_scans, volumes_in
+from tf_retina.io.discovery import find_scans, images_in, volumes_in
 from tf_retina.io.fundus import read_fundus
-from tf_retina.io.images import list_files
 from tf_retina.io.volumes import read_volume
 from tf_retina.options import EzOptions, FleckOptions, ScanOptions
 from tf_retina.predict.model import Model, open_model
@@ -37,7 +36,7 @@ class Pipeline:
         analysis = self.prepare(scan, model, options)
         found = analysis.find()
         scan = with_fovea(scan, found.fovea_px, "estimated")
-        return analysis.measure(scan, found.mask, found.made_by)
+        return analysis.measure(scan, found.mask, found.details)
 
     def open_model(self, source: Path | str | None = None, threads: int | None = None) -> Model:
         threads = threads or joblib.cpu_count()
@@ -59,8 +58,8 @@ class Pipeline:
 
 FLECKS = Pipeline(
     "flecks",
-    (fundus.PREPARATION,),
-    list_files,
+    fundus.PREPARATIONS,
+    images_in,
     lambda path, options, card: read_fundus(path, options, card.channels),
     lambda image, model, options: ImageAnalysis(
         image, model, paper_tiles=bool(options and options.paper_tiles)

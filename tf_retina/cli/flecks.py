@@ -1,6 +1,7 @@
-"""usage: tf-retina flecks IMAGE_OR_FOLDER... --out=DIR (--um_per_px=N | --field_deg=N)
+"""usage: tf-retina flecks IMAGE_OR_FOLDER... --out=DIR [--um_per_px=N | --field_deg=N]
 
-Segment, count and measure flecks on autofluorescence images (BMP, PNG, TIFF or JPEG)."""
+Segment, count and measure flecks on autofluorescence images: BMP, PNG, TIFF or JPEG, which need a
+scale; DICOM; or a HEYEX XML export."""
 
 from absl import flags
 

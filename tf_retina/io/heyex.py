@@ -10,17 +10,16 @@ from defusedxml import ElementTree
 from tf_retina.errors import RetinaError
 from tf_retina.io.images import green, read_pixels
 from tf_retina.io.overlays import strip_info_bar
-from tf_retina.io.raster import StoredScan, place_bscans, usable_infrared
+from tf_retina.io.raster import StoredScan, choose_series, place_bscans, usable_infrared
 from tf_retina.io.stack import read_bscans
-from tf_retina.scans import Eye, Point
+from tf_retina.scans import EYE_LETTERS, Eye, Point
 
 MAX_XML_BYTES = 200_000_000
 CONTEXT = "OphthalmicAcquisitionContext"
-_EYES: dict[str, Eye] = {"R": "OD", "L": "OS"}
 
 
-def read_heyex(path: Path) -> StoredScan:
-    series = read_series(path)
+def read_heyex(path: Path, series_number: int | None) -> StoredScan:
+    series = read_series(path, series_number)
     images = images_of(series, "OCT")
     if any(image.find(f"{CONTEXT}/End") is None for image in images):
         raise RetinaError("its B-scans have no end point; circle scans are not read")
@@ -31,32 +30,40 @@ def read_heyex(path: Path) -> StoredScan:
             f"its pictures are {bscans.shape[2]} × {bscans.shape[1]}, "
             f"but it states {stated[1]:g} × {stated[0]:g}"
         )
-    eyes = {_EYES.get((tag.text or "").strip()) for tag in series.iter("Laterality")} - {None}
     return place_bscans(
         bscans,
         np.array([[_point(i, f"{CONTEXT}/{end}") for end in ("Start", "End")] for i in images]),
         ascan_um=1000 * _number(images[0], f"{CONTEXT}/ScaleX"),
         depth_um=1000 * _number(images[0], f"{CONTEXT}/ScaleY"),
-        eye=eyes.pop() if len(eyes) == 1 else None,
+        eye=eye_of(series),
         fovea_mm=_grid_centre_mm(series),
         infrared=_infrared(path.parent, series),
     )
 
 
-def read_series(path: Path) -> Element:
-    """The export's one OCT series."""
+def parse_export(path: Path) -> Element:
     if path.stat().st_size > MAX_XML_BYTES:
         raise RetinaError(f"over the limit of {MAX_XML_BYTES // 10**6} MB for an XML export")
     try:
-        root = ElementTree.parse(path).getroot()
+        return ElementTree.parse(path).getroot()
     except (ParseError, ValueError, LookupError) as error:
         raise RetinaError("damaged XML, or XML that HEYEX does not write") from error
-    found = [series for series in root.iter("Series") if images_of(series, "OCT")]
+
+
+def read_series(path: Path, number: int | None = None) -> Element:
+    """One OCT series of the export."""
+    found = [series for series in parse_export(path).iter("Series") if images_of(series, "OCT")]
     if not found:
         raise RetinaError("not a HEYEX export with OCT B-scans")
-    if len(found) > 1:
-        raise RetinaError(f"holds {len(found)} OCT series; export each one by itself")
-    return found[0]
+    texts = [f"{eye_of(s) or 'unknown eye'}, {len(images_of(s, 'OCT'))} B-scans" for s in found]
+    return choose_series(found, texts, number)
+
+
+def eye_of(element: Element) -> Eye | None:
+    eyes = {EYE_LETTERS.get((tag.text or "").strip()) for tag in element.iter("Laterality")} - {
+        None
+    }
+    return eyes.pop() if len(eyes) == 1 else None
 
 
 def images_of(series: Element, kind: str) -> list[Element]:
@@ -64,10 +71,10 @@ def images_of(series: Element, kind: str) -> list[Element]:
 
 
 def picture_names(series: Element) -> list[str]:
-    return [_picture_name(image) for image in images_of(series, "OCT")]
+    return [picture_name(image) for image in images_of(series, "OCT")]
 
 
-def _picture_name(image: Element) -> str:
+def picture_name(image: Element) -> str:
     """Exports name the folder that they were first written to; the pictures lie beside the XML."""
     return PureWindowsPath(image.findtext("ImageData/ExamURL", "").strip()).name
 
@@ -76,12 +83,12 @@ def _infrared(folder: Path, series: Element) -> tuple[np.ndarray, Point] | None:
     """The B-scans are measured without it, so one that is missing or damaged is no error."""
     for image in images_of(series, "LOCALIZER"):
         with suppress(RetinaError):
-            pixels = green(read_pixels(folder / _picture_name(image)))
-            return usable_infrared(strip_info_bar(pixels), _pixel_mm(image))
+            pixels = green(read_pixels(folder / picture_name(image)))
+            return usable_infrared(strip_info_bar(pixels), pixel_mm(image))
     return None
 
 
-def _pixel_mm(image: Element) -> Point:
+def pixel_mm(image: Element) -> Point:
     return _number(image, f"{CONTEXT}/ScaleY"), _number(image, f"{CONTEXT}/ScaleX")
 
 
@@ -109,7 +116,7 @@ def _grid_centre_mm(series: Element) -> Point | None:
     if series.findtext("ThicknessGrid/IsDefaultPos", "").strip() != "false" or not localizers:
         return None
     y_px, x_px = _point(series, "ThicknessGrid/CenterPos")
-    y_mm, x_mm = _pixel_mm(localizers[0])
+    y_mm, x_mm = pixel_mm(localizers[0])
     return y_px * y_mm, x_px * x_mm
 
 

@@ -65,8 +65,14 @@ class Entry:
 
     def ez_options(self) -> EzOptions:
         order: Any = self.row.choice("first_bscan", _ORDERS)
+        number = (
+            self.row.index("series_number", 10**4) if "series_number" in self.row.cells else None
+        )
         return EzOptions(
-            spacing_um=self.row.numbers("spacing_um"), first_bscan=order, **self._scan_options()
+            spacing_um=self.row.numbers("spacing_um"),
+            first_bscan=order,
+            series_number=number,
+            **self._scan_options(),
         )
 
     def _scan_options(self) -> dict[str, Any]:

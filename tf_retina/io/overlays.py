@@ -1,9 +1,23 @@
-"""Find what HEYEX draws on an exported picture: the info bar and the scale mark."""
+"""Find what HEYEX draws on an exported picture: the info bar, the scale mark, a second panel."""
 
 import cv2
 import numpy as np
 
-_BAR_ROWS = 100
+from tf_retina.io.images import green
+
+_BAR_ROWS, _MIN_PANEL_PX = 100, 256
+
+
+def split_panels(pixels: np.ndarray) -> list[np.ndarray]:
+    """The picture without its info bar; or its two panels, if a square lies beside another."""
+    grey = strip_info_bar(green(pixels))
+    side, pixels = len(grey), pixels[: len(grey)]
+    if min(side, grey.shape[1] - side) < _MIN_PANEL_PX:
+        return [pixels]
+    rows = cv2.resize(grey, (grey.shape[1], side // 16), interpolation=cv2.INTER_AREA)
+    steps = np.abs(np.diff(rows[:, side - 40 : side + 40].astype(np.float32))).mean(axis=0)
+    has_seam = steps[39] > 4 * np.percentile(steps, 85)
+    return [pixels[:, :side], pixels[:, side:]] if has_seam else [pixels]
 
 
 def strip_info_bar(pixels: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
-"""What every OCT reader returns, and the geometry that the Heidelberg formats share."""
+"""What every OCT reader returns, and the geometry and grey levels that they share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from tf_retina.io.images import MIN_SIDE_PX
 from tf_retina.options import Order
 from tf_retina.scans import Eye, Infrared, Point
 
+Series = TypeVar("Series")
 MAX_BSCANS = 1024
 MAX_VOXELS = 600_000_000
 
@@ -34,6 +36,38 @@ class StoredScan:
     order: np.ndarray | None = None
     mirrored: bool = False
     infrared: Infrared | None = None
+
+    def without_scale(self) -> "StoredScan":
+        return replace(self, ascan_um=None, depth_um=None, offsets_um=None)
+
+
+def choose_series(found: list[Series], descriptions: list[str], number: int | None) -> Series:
+    """`number` counts from 1, and is needed only where there are several."""
+    if not found:
+        raise RetinaError("holds no OCT B-scans")
+    if number in range(1, len(found) + 1) or (number is None and len(found) == 1):
+        return found[(number or 1) - 1]
+    listing = "; ".join(f"{at} is {text}" for at, text in enumerate(descriptions, 1))
+    raise RetinaError(f"holds {len(found)} OCT series; choose by --series_number: {listing}")
+
+
+def to_greys(intensity: np.ndarray) -> np.ndarray:
+    """The fourth root, as in HEYEX's own pictures. A huge value marks an unmeasured pixel."""
+    measured = np.where((intensity > 0) & (intensity < 1e30), np.minimum(intensity, 1), 0)
+    return np.rint(255 * np.sqrt(np.sqrt(measured))).astype(np.uint8)
+
+
+def to_eight_bits(bscans: np.ndarray) -> np.ndarray:
+    """Whole numbers keep their highest eight bits in use. Floats run from 0 to 1, or alike."""
+    if bscans.dtype == np.uint8:
+        return bscans
+    greys = np.empty(bscans.shape, np.uint8)
+    top = float(np.max(bscans, where=np.abs(bscans) < np.inf, initial=0))
+    step = 2.0 ** max(0, int(top).bit_length() - 8)
+    step, rounding = (1 / 255, 0.5) if bscans.dtype.kind == "f" and top <= 1 else (step, 0)
+    for index, bscan in enumerate(bscans):
+        greys[index] = np.clip(np.nan_to_num(bscan / step, posinf=0) + rounding, 0, 255)
+    return greys
 
 
 def require_size(bscans: int, depth: int, ascans: int) -> None:

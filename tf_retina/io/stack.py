@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from tf_retina.errors import RetinaError, naming
-from tf_retina.io.images import list_files, read_pixels, to_grey
-from tf_retina.io.overlays import strip_info_bar
-from tf_retina.io.raster import StoredScan, require_size
+from tf_retina.io.images import green, list_files, read_pixels, to_grey
+from tf_retina.io.overlays import split_panels, strip_info_bar
+from tf_retina.io.raster import StoredScan, require_size, to_eight_bits
 
 
 def read_stack(path: Path) -> StoredScan:
     """A folder of numbered B-scans, or one picture as a line scan."""
-    return StoredScan(read_bscans(stack_pictures(path), strip_bar=True))
+    return StoredScan(read_bscans(stack_pictures(path), decorated=True))
 
 
 def stack_pictures(path: Path) -> list[Path]:
@@ -25,36 +25,39 @@ def stack_pictures(path: Path) -> list[Path]:
 def looks_like_stack(pictures: list[Path]) -> bool:
     """Several pictures that are numbered in a run, and are not square as fundus images are."""
     try:
-        height, width = strip_info_bar(to_grey(read_pixels(_in_numbered_order(pictures)[0]))).shape
+        height, width = strip_info_bar(green(read_pixels(_in_numbered_order(pictures)[0]))).shape
     except RetinaError:
         return False
     return len(pictures) >= 5 and height != width
 
 
-def read_bscans(paths: Sequence[Path], *, strip_bar: bool = False) -> np.ndarray:
-    """(bscan, depth, ascan), 8 bit."""
+def read_bscans(paths: Sequence[Path], *, decorated: bool = False) -> np.ndarray:
+    """(bscan, depth, ascan), 8 bit. `decorated` ones may have an info bar, or a fundus panel."""
 
     def read(path: Path) -> np.ndarray:
         with naming(path.name):
-            return to_grey(read_pixels(path))
+            return read_pixels(path)
 
     first = read(paths[0])
-    require_size(len(paths), *first.shape)
-    bscans = np.empty((len(paths), *first.shape), first.dtype)
+    require_size(len(paths), *first.shape[:2])
+    panels = split_panels(first) if decorated else [first]
+    left = first.shape[1] - panels[-1].shape[1]
+    bscans = np.empty((len(paths), len(first), panels[-1].shape[1]), first.dtype)
     for index, path in enumerate(paths):
         bscan = read(path) if index else first
-        if (bscan.shape, bscan.dtype) != (first.shape, first.dtype):
+        if _size(bscan) != _size(first):
             raise RetinaError(
                 f"{path.name} is {_size(bscan)}, but {paths[0].name} is {_size(first)}"
             )
-        bscans[index] = bscan
-    if strip_bar and first.shape[0] > 512:
+        with naming(path.name):
+            bscans[index] = to_grey(bscan[:, left:])
+    if left:
+        bscans = bscans[:, : len(panels[-1])]
+        # Beside a taller panel, the B-scan is filled up with black.
+        bscans = bscans[:, : max(np.flatnonzero(bscans.any(axis=(0, 2))), default=0) + 1]
+    elif decorated and len(first) > 512:
         bscans = bscans[:, : min(len(strip_info_bar(bscan)) for bscan in bscans)]
-    if bscans.dtype == np.uint16:
-        # Twelve-bit data is often stored in sixteen.
-        table = np.arange(2**16) >> max(0, int(bscans.max()).bit_length() - 8)
-        return table.astype(np.uint8)[bscans]
-    return bscans
+    return to_eight_bits(bscans)
 
 
 def _size(bscan: np.ndarray) -> str:

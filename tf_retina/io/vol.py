@@ -7,8 +7,8 @@ from construct import ConstructError, Struct
 from eyepy.io.he.vol_reader import bscan_format, vol_format
 
 from tf_retina.errors import RetinaError
-from tf_retina.io.images import MAX_PIXELS
-from tf_retina.io.raster import StoredScan, place_bscans, require_size, usable_infrared
+from tf_retina.io.images import MAX_PIXELS, require_pixels
+from tf_retina.io.raster import StoredScan, place_bscans, require_size, to_greys, usable_infrared
 
 _HEADER_BYTES = 2048
 _NOT_MACULAR = {2: "circle", 5: "radial"}
@@ -31,13 +31,14 @@ def read_vol(path: Path) -> StoredScan:
             slo_shape = header.size_y_slo, header.size_x_slo
             if not 0 <= slo_shape[0] * slo_shape[1] <= MAX_PIXELS:
                 raise ValueError
+            require_pixels(header.size_x, header.size_y)
             file.seek(_HEADER_BYTES)
             slo = np.fromfile(file, np.uint8, slo_shape[0] * slo_shape[1]).reshape(slo_shape)
             bscans = np.empty((header.n_bscans, header.size_y, header.size_x), np.uint8)
             ends_mm = np.empty((header.n_bscans, 2, 2))
             for index in range(header.n_bscans):
                 bscan = bscan_format.parse_stream(file, **header)
-                bscans[index] = _to_grey(bscan.data)
+                bscans[index] = to_greys(bscan.data)
                 ends_mm[index] = (bscan.start_y, bscan.start_x), (bscan.end_y, bscan.end_x)
         except (ConstructError, ValueError, OverflowError) as error:
             raise RetinaError("a damaged or truncated .vol file") from error
@@ -49,9 +50,3 @@ def read_vol(path: Path) -> StoredScan:
         eye=header.scan_position if header.scan_position in ("OD", "OS") else None,
         infrared=usable_infrared(slo, (header.scale_y_slo, header.scale_x_slo)),
     )
-
-
-def _to_grey(intensity: np.ndarray) -> np.ndarray:
-    """The fourth root, as in HEYEX's own pictures. A huge value marks an unmeasured pixel."""
-    measured = np.where((intensity > 0) & (intensity < 1e30), np.minimum(intensity, 1), 0)
-    return np.rint(255 * np.sqrt(np.sqrt(measured)))

@@ -5,18 +5,21 @@ from pathlib import Path
 
 import numpy as np
 
-from tf_retina.errors import RetinaError
+from tf_retina.errors import RetinaError, naming
+from tf_retina.io.arrays import has_pages, read_npy, read_pages
+from tf_retina.io.discovery import dicom_in, holds_volume, is_dicom, volumes_in
 from tf_retina.io.heyex import picture_names, read_heyex, read_series
+from tf_retina.io.heyex_images import listed_beside
 from tf_retina.io.images import SUFFIXES, list_files
 from tf_retina.io.raster import StoredScan
 from tf_retina.io.stack import read_stack, stack_pictures
-from tf_retina.options import EzOptions, require_range, require_spacing
+from tf_retina.options import EzOptions, require_range, require_spacing, source_of
 from tf_retina.scans import Sources, Volume
 
 
 def read_volume(path: Path, options: EzOptions) -> Volume:
     """One of the paths that `discovery.volumes_in` gives, or one B-scan picture."""
-    stored = _read(path)
+    stored = _read(path, options.series_number)
     count, depth, ascans = stored.bscans.shape
     ascan_um, depth_um, offsets_um = _spacing(stored, options)
     require_range("at this spacing, a B-scan's length", ascans * ascan_um / 1000, 0.5, 25, "mm")
@@ -41,10 +44,10 @@ def read_volume(path: Path, options: EzOptions) -> Volume:
         eye=options.eye or stored.eye,
         fovea_px=options.fovea_within((count, ascans)) or stored.fovea_px,
         sources=Sources(
-            scale=_source(options.spacing_um, stored.ascan_um),
-            eye=_source(options.eye, stored.eye),
-            fovea=_source(options.fovea, stored.fovea_px),
-            order=_source(options.first_bscan, stored.first_bscan),
+            scale=source_of(options.spacing_um, stored.ascan_um),
+            eye=source_of(options.eye, stored.eye),
+            fovea=source_of(options.fovea, stored.fovea_px),
+            order=source_of(options.first_bscan, stored.first_bscan),
         ),
         as_stored=(order[:, None], np.arange(ascans)[:: -1 if stored.mirrored else 1]),
         infrared=stored.infrared,
@@ -63,28 +66,53 @@ def bscan_names(path: Path) -> list[str] | None:
     """The names of a volume's pictures in the file's order; None if it has no pictures."""
     if export := heyex_export(path):
         return picture_names(read_series(export))
-    return None if _is_vol(path) else [picture.name for picture in stack_pictures(path)]
+    is_stack = not _dicom_series(path) and (path.is_dir() or not holds_volume(path))
+    return [picture.name for picture in stack_pictures(path)] if is_stack else None
 
 
 def files_of(path: Path) -> list[Path]:
-    """Every file that reading this scan may open, without parsing any."""
+    """Every file that reading this scan may open."""
     if path.is_dir():
-        return list_files(path, (*SUFFIXES, ".xml"))
-    return [path, *list_files(path.parent)] if path.suffix.lower() == ".xml" else [path]
+        return [*list_files(path, (*SUFFIXES, ".xml")), *filter(is_dicom, list_files(path, None))]
+    if path.suffix.lower() == ".xml":
+        return [path, *list_files(path.parent)]
+    listed = path.suffix.lower() in SUFFIXES and listed_beside(path.parent).get(
+        path.name.casefold()
+    )
+    return [path, listed.export] if listed else [path]
 
 
-def _is_vol(path: Path) -> bool:
-    return path.is_file() and path.suffix.lower() == ".vol"
-
-
-def _read(path: Path) -> StoredScan:
+def _read(path: Path, series_number: int | None) -> StoredScan:
+    """eyepy and pydicom are slow to import."""
     if export := heyex_export(path):
-        return read_heyex(export)
-    if _is_vol(path):
-        from tf_retina.io.vol import read_vol  # eyepy is slow to import.
+        return read_heyex(export, series_number)
+    if path.is_dir() and (inside := volumes_in(path)) and path not in inside:
+        if len(inside) > 1:
+            raise RetinaError(f"holds {len(inside)} volumes; name one")
+        with naming(inside[0].name):
+            return _read(inside[0], series_number)
+    if files := _dicom_series(path):
+        from tf_retina.io.dicom import read_dicom_volume
 
-        return read_vol(path)
-    return read_stack(path)
+        return read_dicom_volume(files)
+    match "" if path.is_dir() else path.suffix.lower():
+        case ".vol":
+            from tf_retina.io.vol import read_vol
+
+            return read_vol(path)
+        case ".e2e":
+            from tf_retina.io.e2e import read_e2e
+
+            return read_e2e(path, series_number)
+        case ".npy":
+            return read_npy(path)
+    return read_pages(path) if has_pages(path) else read_stack(path)
+
+
+def _dicom_series(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path] * is_dicom(path)
+    return [file for file, (kind, _) in dicom_in(path).items() if kind == "bscan"]
 
 
 def _spacing(stored: StoredScan, options: EzOptions) -> tuple[float, float, np.ndarray]:
@@ -103,7 +131,3 @@ def _spacing(stored: StoredScan, options: EzOptions) -> tuple[float, float, np.n
         require_range("the distance between B-scans", offsets_um[-1] / (count - 1), 2, 1500, "µm")
         require_range("at this spacing, the volume's height", offsets_um[-1] / 1000, 0, 25, "mm")
     return float(ascan_um), float(depth_um), offsets_um
-
-
-def _source(flag: object, in_file: object) -> str:
-    return "flag" if flag is not None else "file" if in_file is not None else "unknown"

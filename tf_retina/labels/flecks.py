@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tf_retina.errors import RetinaError, naming
-from tf_retina.io.fundus import to_fundus
+from tf_retina.io.fundus import read_image, to_fundus
 from tf_retina.io.images import read_pixels
 from tf_retina.io.manifest import Entry
 from tf_retina.labels.masks import read_mask
@@ -28,9 +28,10 @@ def read_graded_image(entry: Entry, *, channels: int = 1) -> GradedImage:
     if column == "result" and options.um_per_px is None and options.field_deg is None:
         options = replace(options, um_per_px=read_result(label)["scale"].get("um_per_px"))
     with naming(path):
-        stored = read_pixels(path)
-        image = to_fundus(stored, options, channels)
-        if path.samefile(label) or (channels == 1 and _has_ink(stored[: image.shape[0]])):
+        whole = read_image(path)
+        stored, image = whole.pixels, to_fundus(whole, options, channels)
+        panel = slice(image.shape[0]), slice(image.shape[1])
+        if path.samefile(label) or (channels == 1 and _has_ink(stored[panel])):
             raise RetinaError("is drawn on; path must name the image as the device exported it")
     if column == "result":
         mask, fovea = read_result_mask(label, image), read_result(label)["fovea"]
@@ -43,7 +44,7 @@ def read_graded_image(entry: Entry, *, channels: int = 1) -> GradedImage:
             drawn = read_pixels(label)
             if drawn.shape[:2] not in (image.shape, stored.shape[:2]):
                 raise RetinaError("is not the size of the image in this row")
-            drawing = read_drawing(drawn[: image.shape[0]], image.pixels)
+            drawing = read_drawing(drawn[panel], image.pixels)
         mask, image = drawing.mask, with_fovea(image, drawing.fovea_px, "flag")
     if np.count_nonzero(mask == LESION) > mask.size / 2:
         with naming(label):

@@ -25,7 +25,7 @@ def read_mask(path: Path, *shapes: tuple[int, ...]) -> np.ndarray:
                 f"is {pixels.shape[1]} × {pixels.shape[0]}; "
                 f"this scan's mask is {shapes[0][1]} × {shapes[0][0]}"
             )
-        return _to_mask(pixels[: shapes[0][0]])
+        return _to_mask(pixels[: shapes[0][0], : shapes[0][1]])
 
 
 def _to_mask(pixels: np.ndarray) -> np.ndarray:

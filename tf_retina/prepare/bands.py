@@ -28,16 +28,21 @@ class Bands:
         pixels: (bscan, BAND_ROWS, ascan), 8 bit, with the RPE at one row and one brightness.
         bscans: (bscan, depth, ascan), the whole B-scans that the bands were cut from.
         rpe: (bscan, ascan) rows of `bscans`.
+        gain: how much brighter `pixels` are than `bscans`.
     """
 
     pixels: np.ndarray
     bscans: np.ndarray
     rpe: np.ndarray
+    gain: float = 1.0
 
     @property
     def blank(self) -> np.ndarray:
-        """(bscan, ascan): True where the device stored no signal at the RPE."""
-        return self.pixels[:, ROWS_ABOVE_RPE - 20 : ROWS_ABOVE_RPE].max(axis=1) < 8
+        """(bscan, ascan): True where the device stored next to no signal at the RPE."""
+        peaks = self.pixels[:, ROWS_ABOVE_RPE - 20 : ROWS_ABOVE_RPE].max(axis=1)
+        # Where most of a volume is in shadow, the gain has lifted the shadow too.
+        strongest = np.percentile(self.bscans[:, ::4, ::4].max(axis=1), 97)
+        return peaks < np.clip(0.2 * strongest * self.gain, 8, 255)
 
     @property
     def shaded(self) -> np.ndarray:
@@ -76,7 +81,7 @@ def prepare_bands(volume: Volume) -> Bands:
     rpe_grey = bands[:, ROWS_ABOVE_RPE - 6 : ROWS_ABOVE_RPE - 1, ::4].mean(axis=1)
     gain = _RPE_GREY / max(float(np.percentile(rpe_grey, 70)), 40)
     table = np.clip(np.arange(256) * gain, 0, 255).astype(np.uint8)
-    return Bands(table[bands], bscans, rpe)
+    return Bands(table[bands], bscans, rpe, gain)
 
 
 def to_working_scale(bscans: np.ndarray, ascan_um: float, depth_um: float) -> np.ndarray:

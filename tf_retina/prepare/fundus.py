@@ -5,10 +5,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from tf_retina.prepare.filters import disk, resize
+from tf_retina.card import ModelCard
+from tf_retina.prepare.filters import blur, disk, resize
 from tf_retina.scans import FundusImage
 
-PREPARATION = "clahe_1"
+# Grey images are first brought to one contrast, so that a camera's or an export's gamma does not
+# decide what is a fleck. Colour photographs, and earlier models, go without.
+PREPARATION, UNLEVELLED_PREPARATION = "levelled_clahe_1", "clahe_1"
+PREPARATIONS = PREPARATION, UNLEVELLED_PREPARATION
 FLECK_UM = 11.5
 LANDMARK_UM = 69.0
 # The landmark network sees every field on a black canvas of at least this side, 15.5 mm.
@@ -18,6 +22,8 @@ _CLAHE_TILE_UM = 1100
 _CLAHE_CLIP = 2.0
 _BACKGROUND_GREY = 120
 _RIM_UM = 60
+# How far the vessels lie under the retina round them, as the logarithm of a ratio.
+_VESSEL_DEPTH, _GAMMA_RANGE = 0.38, (0.4, 2.0)
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,7 @@ class PreparedFundus:
     Attributes:
         fine: (y, x, 2 * channels) at the working scale: after CLAHE, then plain. CLAHE makes
             grain inside atrophy look like flecks, and the plain channel shows that it is dark.
-        coarse: (y, x) at LANDMARK_UM, plain.
+        coarse: (y, x) at LANDMARK_UM, plain, and at the image's own contrast.
         imaged: (y, x) at the working scale, False on black margins and the info bar.
     """
 
@@ -41,7 +47,13 @@ class PreparedFundus:
         return self.fine[..., 1 if self.fine.shape[2] == 2 else 4]
 
 
-def prepare_fundus(image: FundusImage, working_um: float | None = FLECK_UM) -> PreparedFundus:
+def prepare_for(card: ModelCard, image: FundusImage) -> PreparedFundus:
+    return prepare_fundus(image, card.working_scale_um.get("flecks"), card.preparation)
+
+
+def prepare_fundus(
+    image: FundusImage, working_um: float | None = FLECK_UM, preparation: str = PREPARATION
+) -> PreparedFundus:
     """With no working scale, the image keeps its own pixels."""
     working_um = working_um or image.um_per_px
 
@@ -56,11 +68,28 @@ def prepare_fundus(image: FundusImage, working_um: float | None = FLECK_UM) -> P
     # The blue of a photograph is often little but noise, which full gain would bring out.
     gains = [_BACKGROUND_GREY / max(level, 0.7 * levels[middle]) for level in levels]
     plain = [cv2.convertScaleAbs(c, alpha=gain) for c, gain in zip(channels, gains, strict=True)]
+    coarse = resize(plain[middle], shape_at(LANDMARK_UM))
+    if preparation == PREPARATION and imaged.any():
+        gamma = np.clip(_VESSEL_DEPTH / _vessel_depth(plain[0], imaged, working_um), *_GAMMA_RANGE)
+        greys = np.arange(np.iinfo(channels[0].dtype).max + 1) / levels[0]
+        table = np.minimum(_BACKGROUND_GREY * greys**gamma + 0.5, 255).astype(np.uint8)
+        plain = [table.take(channels[0])]
     tiles = [max(1, round(n * working_um / _CLAHE_TILE_UM)) for n in imaged.shape[::-1]]
     equalised = map(cv2.createCLAHE(_CLAHE_CLIP, tiles).apply, plain)
-    return PreparedFundus(
-        cv2.merge([*equalised, *plain]), resize(plain[middle], shape_at(LANDMARK_UM)), imaged
-    )
+    return PreparedFundus(cv2.merge([*equalised, *plain]), coarse, imaged)
+
+
+def _vessel_depth(plain: np.ndarray, imaged: np.ndarray, um_per_px: float) -> float:
+    """In the better lit two thirds of the field. A gamma multiplies it, and a gain leaves it."""
+    shape = tuple(max(1, round(side * um_per_px / (2 * FLECK_UM))) for side in plain.shape)
+    grey, inside = resize(plain, shape), resize(imaged.view(np.uint8), shape)
+    round_about = cv2.medianBlur(grey, 25)[::2, ::2]
+    inside = cv2.erode(inside, np.ones((15, 15), np.uint8))[::2, ::2] > 0
+    if not inside.any():
+        return _VESSEL_DEPTH
+    inside &= round_about >= np.percentile(round_about[inside], 35)
+    ratios = (round_about[inside] + 1.0) / (blur(grey, 1.2, 1.2)[::2, ::2][inside] + 1)
+    return max(float(np.log(np.percentile(ratios, 98.5))), 1e-3)
 
 
 def on_canvas(image: np.ndarray, *, multiple: int, minimum: int = 0) -> tuple[np.ndarray, tuple]:

@@ -6,26 +6,27 @@ import cv2
 import numpy as np
 
 from tf_retina.labels.flecks import GradedImage
+from tf_retina.predict.doubts import why_not_autofluorescence
 from tf_retina.predict.flecks import FLECK, FOVEA, GRADABLE, predict_landmarks
 from tf_retina.predict.model import open_model
 from tf_retina.prepare.filters import resize
 from tf_retina.prepare.fundus import (
     CANVAS_PX,
     LANDMARK_UM,
-    PREPARATION,
+    PREPARATIONS,
     on_canvas,
     prepare_fundus,
 )
 from tf_retina.records.options import RecordOptions
 from tf_retina.records.shards import Example
-from tf_retina.scans import LESION, NOT_GRADABLE
+from tf_retina.scans import LESION, NOT_GRADABLE, FundusImage
 from tf_retina.simulate.fields import Rng, bell, chance
 from tf_retina.simulate.fleck_examples import FOVEA_SIGMA_UM
 
 
 def whole_image(graded: GradedImage, options: RecordOptions, _: Rng) -> Iterator[Example]:
     """`labels` are the share of each pixel that is fleck, and core; only `graded` ones count."""
-    prepared = prepare_fundus(graded.scan, options.working_um)
+    prepared = prepare_fundus(graded.scan, options.working_um, options.fleck_preparation)
     shape = prepared.imaged.shape
 
     def share(mask: np.ndarray) -> np.ndarray:
@@ -59,7 +60,7 @@ def overview(graded: GradedImage, options: RecordOptions, _: Rng) -> Iterator[Ex
     image = graded.scan
     prepared = prepare_fundus(image, options.working_um)
     shape = prepared.coarse.shape
-    maps = predict_landmarks(open_model(None, "flecks", [PREPARATION]), prepared).copy()
+    maps = predict_landmarks(open_model(None, "flecks", PREPARATIONS), prepared).copy()
     maps[..., GRADABLE] *= resize((graded.mask != NOT_GRADABLE).astype(np.float32), shape)
     if image.fovea_px is not None:
         fovea = (np.array(image.fovea_px) + 0.5) * shape / image.shape - 0.5
@@ -67,6 +68,10 @@ def overview(graded: GradedImage, options: RecordOptions, _: Rng) -> Iterator[Ex
         maps[..., FOVEA] = bell(distance_um, 0, FOVEA_SIGMA_UM)
     example = {"pixels": prepared.coarse[..., None], "labels": np.rint(255 * maps).astype(np.uint8)}
     yield {key: _on_one_canvas(value) for key, value in example.items()}
+
+
+def is_other_modality(image: FundusImage) -> bool:
+    return bool(why_not_autofluorescence(image, prepare_fundus(image), image.fovea_px))
 
 
 def _on_one_canvas(image: np.ndarray) -> np.ndarray:

@@ -1,13 +1,14 @@
 """Records of a manifest's graded scans, for each task."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from natsort import natsorted
 
 from tf_retina.errors import naming
-from tf_retina.io.manifest import Entry
+from tf_retina.io.manifest import Entry, read_manifest
 from tf_retina.labels.check import Reader, check_manifest
 from tf_retina.labels.ez import read_graded_volume
 from tf_retina.labels.flecks import read_graded_image
@@ -25,6 +26,7 @@ from tf_retina.records.shards import Example, ExampleSet, Shard, write_records
 from tf_retina.simulate.fields import Rng
 from tf_retina.storage import require_unused
 
+_LOOKED_AT = 5
 # Makes examples from a graded scan, the options and a random generator.
 Cutter = Callable[..., Iterator[Example]]
 
@@ -44,6 +46,11 @@ def write_fleck_records(manifest: Path, options: RecordOptions) -> None:
     read = partial(read_graded_image, channels=3 if options.colour else 1)
     sets, sides, scans = _sets(manifest, read, cutters, options, combine=False)
     card = options.fleck_card(f"Trained on graded lesions, from a set of {scans} images.")
+    if not options.colour:
+        first = [read(entry).scan for entry in read_manifest(manifest)[:_LOOKED_AT]]
+        # Such a model must not refuse the very images that it learnt from.
+        if sum(map(fleck_examples.is_other_modality, first)) > len(first) / 3:
+            card = replace(card, modality="grey fundus images")
     write_records(options.out, card, sets, seed=options.seed, sides=sides)
 
 

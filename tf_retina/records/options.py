@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from tf_retina.card import ModelCard
+from tf_retina.card import AUTOFLUORESCENCE, ModelCard
 from tf_retina.prepare import bands, fundus, layers
 
 
@@ -30,6 +30,10 @@ class RecordOptions:
 
     whole_bscans: bool = False
 
+    @property
+    def fleck_preparation(self) -> str:
+        return fundus.UNLEVELLED_PREPARATION if self.colour else fundus.PREPARATION
+
     def ez_card(self, trained_on: str) -> ModelCard:
         return ModelCard(
             task="ez",
@@ -45,9 +49,9 @@ class RecordOptions:
         scales_um = {"flecks": self.working_um, "landmarks": fundus.LANDMARK_UM * (not self.colour)}
         return ModelCard(
             task="flecks",
-            modality="colour photographs" if self.colour else "autofluorescence",
+            modality="colour photographs" if self.colour else AUTOFLUORESCENCE,
             channels=3 if self.colour else 1,
-            preparation=fundus.PREPARATION,
+            preparation=self.fleck_preparation,
             working_scale_um={name: scale for name, scale in scales_um.items() if scale},
             trained_on=trained_on,
             sources=[self.credit] if self.credit else [],

@@ -58,6 +58,12 @@ def headline(result: dict) -> list[tuple[str, str]]:
     return [(_METRICS[m][0], _with_unit(whole[m])) for m in _METRICS if m in whole][:2]
 
 
+def why_not_measured(result: dict) -> str | None:
+    if result["measurements"][0]["coverage"]:
+        return None
+    return result.get("why_not_gradable") or "nothing is gradable"
+
+
 def metric_words(metric: str) -> str:
     return _DERIVED.get(metric) or ", ".join(filter(None, _METRICS[metric][:2]))
 
@@ -80,6 +86,7 @@ def describe(result: dict) -> dict[str, Any]:
     columns = [metric for metric in _METRICS if metric in regions["whole"]]
     return {
         "kind": _KINDS[result["task"]],
+        "why_not": why_not_measured(result),
         "facts": _facts(result),
         "sides": _sides(result),
         "headline": headline(result),

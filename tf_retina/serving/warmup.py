@@ -12,7 +12,7 @@ from tf_retina.card import ModelCard
 from tf_retina.predict import wire
 from tf_retina.predict.ez import ANSWERS, Projections
 from tf_retina.prepare.bands import prepare_bands, vertical_scans
-from tf_retina.prepare.fundus import prepare_fundus
+from tf_retina.prepare.fundus import prepare_for
 from tf_retina.simulate.ez_maps import Raster
 from tf_retina.simulate.fundus_images import simulate_image
 from tf_retina.simulate.fundus_view import View
@@ -36,7 +36,7 @@ def write_warmup(folder: Path, card: ModelCard) -> None:
 
 def _fleck_requests(card: ModelCard) -> Iterator[tuple[str, wire.Columns]]:
     image = simulate_image(np.random.default_rng(0), None, View(384, 11.5), "dot").image
-    prepared = prepare_fundus(image, card.working_scale_um.get("flecks"))
+    prepared = prepare_for(card, image)
     yield "flecks", wire.encode_batch("flecks", prepared.fine.repeat(card.channels, axis=2)[None])
     if "landmarks" in card.networks:
         yield "landmarks", wire.encode_batch("landmarks", prepared.coarse[None, ..., None])

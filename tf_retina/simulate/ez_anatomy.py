@@ -55,8 +55,11 @@ def draw_anatomy(rng: Rng, raster: Raster, pattern: str, grown_um: float = 0.0) 
     anatomy.loss_um = draw_loss_map(rng, raster, pattern) + grown_um
     if pattern != "none":
         tapers = chance(rng, {"island": 0.8, "breaks": 0.0}.get(pattern, 0.35))
-        (_add_tapering_loss if tapers else _add_abrupt_loss)(rng, raster, anatomy)
-        _add_late_damage(rng, raster, anatomy)
+        if not tapers and chance(rng, {"island": 0.0, "breaks": 0.55}.get(pattern, 0.2)):
+            _add_early_loss(rng, anatomy)
+        else:
+            (_add_tapering_loss if tapers else _add_abrupt_loss)(rng, raster, anatomy)
+            _add_late_damage(rng, raster, anatomy)
     _add_disc(rng, raster, anatomy)
     return anatomy
 
@@ -126,6 +129,15 @@ def _add_tapering_loss(rng: Rng, raster: Raster, eye: Anatomy) -> None:
     eye.elm_faded = np.maximum(eye.elm_faded, ramp(loss_um, 0.3 * elm_um, elm_um))
     thinned = ramp(loss_um, -rng.uniform(200, 1500), rng.uniform(200, 1500))
     eye.nuclear_scale *= 1 - _between(rng, raster, 0.55, 1.15, 1500).clip(0, 1) * thinned
+
+
+def _add_early_loss(rng: Rng, eye: Anatomy) -> None:
+    """The EZ alone goes, under an intact ELM. The loss starts only where no peak is left of it."""
+    gone = ramp(eye.loss_um, -rng.uniform(12, 50), 4)
+    eye.ez_faded += (1 - eye.ez_faded) * gone
+    eye.tips_faded += (1 - eye.tips_faded) * gone * np.clip(rng.uniform(-0.5, 1.3), 0, 1)
+    eye.debris += rng.uniform(0, 0.35) * gone
+    eye.elm_faded = eye.elm_faded.clip(max=0.3)
 
 
 def _add_abrupt_loss(rng: Rng, raster: Raster, eye: Anatomy) -> None:

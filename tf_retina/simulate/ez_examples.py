@@ -14,7 +14,7 @@ from tf_retina.simulate.fields import Rng, chance, log_uniform, pick
 from tf_retina.simulate.oct_backgrounds import OctBackground, draw_oct_background
 from tf_retina.simulate.volumes import simulate_volume
 
-_PATTERN_SHARES = (0.18, 0.13, 0.07, 0.33, 0.14, 0.15)
+_PATTERN_SHARES = (0.16, 0.13, 0.07, 0.32, 0.12, 0.2)
 _DRAWN_SHARE = 0.12
 # How far the found RPE may be from the true one. Any higher, and the EZ passes for a bare RPE.
 _TOO_HIGH_ROWS, _TOO_LOW_ROWS = 9, 16

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from tf_retina.prepare.filters import resize
@@ -29,7 +30,12 @@ def simulate_patches(rng: Rng, backgrounds: Sequence[Vessels]) -> Iterator[dict[
     simulated = simulate_image(
         rng, _vessels(rng, backgrounds, 0.7), view, pattern, sensor_um=sensor_um
     )
-    pixels = prepare_fundus(simulated.image).fine
+    image = simulated.image
+    if chance(rng, 0.25):
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 95))]
+        saved = cv2.imdecode(cv2.imencode(".jpg", image.pixels, quality)[1], cv2.IMREAD_GRAYSCALE)
+        image = replace(image, pixels=np.asarray(saved))
+    pixels = prepare_fundus(image).fine
     labels = np.stack([simulated.flecks, simulated.cores], axis=-1).astype(np.uint8) * 255
     for index, (row, column) in enumerate(rng.permutation(list(np.ndindex(4, 4))) * _PATCH_PX):
         tile = slice(row, row + _PATCH_PX), slice(column, column + _PATCH_PX)

@@ -85,7 +85,7 @@ def simulate_image(
     darkness = place_vessels(rng, view, vessels, disc_um)
     if atrophy and chance(rng, 0.5):
         darkness *= 1 - atrophy.cover
-    retina *= 1 - rng.uniform(0.35, 0.8) * darkness
+    retina *= 1 - rng.uniform(0.5, 0.8) * darkness
     # A vessel over a fleck cuts it in two, as it did for the grader in Charng et al.
     profile = flecks.profile * shown * ramp(darkness, 0.65, 0.15)
 

@@ -65,7 +65,7 @@ def scan_anatomy(
         gamma=log_uniform(rng, 0.55, 1.25),
         speckle=rng.uniform(0.05, 0.4),
         noise_grey=log_uniform(rng, 15, 75),
-        depth_scale=rng.uniform(0.92, 1.12),
+        depth_scale=rng.uniform(0.86, 1.12),
     )
     rpe = _curve(rng, raster, depth)
     gain = np.clip(

@@ -7,7 +7,7 @@ from datetime import date
 from pathlib import Path
 
 from tf_retina.errors import RetinaError, naming
-from tf_retina.io.discovery import find_scans, holds_volume, volumes_in
+from tf_retina.io.discovery import find_scans, holds_volume, images_in, volumes_in
 from tf_retina.io.images import list_files
 from tf_retina.io.manifest import EYES
 from tf_retina.io.stack import looks_like_stack
@@ -35,10 +35,12 @@ def draft_manifest(folder: Path, out: Path) -> list[dict[str, str]]:
 
 
 def _scans_in(folder: Path) -> list[Path]:
-    volumes, pictures = volumes_in(folder), list_files(folder)
-    if list_files(folder, (".xml",)) or looks_like_stack(pictures):
+    volumes, images = volumes_in(folder), images_in(folder)
+    if list_files(folder, (".xml",)) or not list_files(folder):
+        return list(dict.fromkeys(volumes + images))
+    if looks_like_stack(images):
         return volumes
-    return [*(volume for volume in volumes if volume != folder), *pictures]
+    return list(dict.fromkeys([*(volume for volume in volumes if volume != folder), *images]))
 
 
 def _row(path: Path, folder: Path, start: Path) -> dict[str, str]:

@@ -162,7 +162,8 @@ def _with_repeats(visits: list[Visit]) -> list[Visit]:
     for visit in visits:
         if not visit.problems:
             sitting = visit.patient, visit.eye, visit.date, visit.task, visit.series
-            same = rows.setdefault((*sitting, visit.entry.path().resolve()), visit)
+            number = visit.entry.row.cells.get("series_number")
+            same = rows.setdefault((*sitting, visit.entry.path().resolve(), number), visit)
             twin = sittings.setdefault(sitting, visit)
             spelt = spellings.setdefault(same_patient_key(visit.entry.patient), visit)
             doubts = [f"a second scan of the visit in row {twin.row}"] * (twin is not visit)

@@ -25,7 +25,7 @@ from tf_retina.study.intake import LABEL_COLUMNS, Visit
 # Beside a result: a digest of all that it was made from. It is written last.
 _INPUTS_FILE = ".inputs"
 _SETTINGS = {"um_per_px", "field_deg", "spacing_um", "first_bscan", "fovea", "fully_graded"}
-_SETTINGS |= {"align", "simulated", "ez_line"}
+_SETTINGS |= {"align", "simulated", "ez_line", "series_number"}
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from tf_retina.training.options import TrainOptions
 
 _PREPARATIONS = {
     "ez": (bands.PREPARATION, bands.WHOLE_PREPARATION),
-    "flecks": (fundus.PREPARATION,),
+    "flecks": fundus.PREPARATIONS,
 }
 
 
