@@ -5,14 +5,21 @@ import numpy as np
 from benchmarks.harness import data_folder, dice, parser, verdict
 from tf_retina.analysis.tasks import FLECKS
 from tf_retina.io.images import list_files
+from tf_retina.measure.parts import Parts
 from tf_retina.measure.touching import count_flecks
-from tf_retina.scans import LESION
+from tf_retina.scans import LESION, NOT_GRADABLE
 from tf_retina.simulate.fundus_images import simulate_image
 from tf_retina.simulate.fundus_view import View
 from tf_retina.simulate.vessels import read_vessels
 
 IMAGES = 27
 VIEWS = (View(1536, 5.7), View(768, 11.4), View(1536, 10.4, round_field=True))
+
+
+def gradable_flecks(true: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Those that do not reach what is not gradable, as in the product's own rule."""
+    labels = Parts.of(true).labels
+    return true & ~np.isin(labels, labels[mask == NOT_GRADABLE])
 
 
 def main() -> None:
@@ -29,21 +36,24 @@ def main() -> None:
 
     every_dice = []
     for number, pattern in enumerate(("dot", "fishtail", "diffuse")):
-        dices, totals = [], np.zeros((2, 2))
+        dices, totals = [], np.zeros((3, 2))
         for index in range(IMAGES):
             rng = np.random.default_rng((options.test, number, index))
             vessels, view = backgrounds[index % len(backgrounds)], VIEWS[index % len(VIEWS)]
             simulated = simulate_image(rng, vessels, view, pattern)
             true = simulated.mask() == LESION
-            found = FLECKS.analyse(simulated.image, model).mask == LESION
-            dices.append(dice(found, true))
+            mask = FLECKS.prepare(simulated.image, model, None).find().mask
+            dices.append(dice(found := mask == LESION, true))
             totals += [
-                (count_flecks(mask), mask.sum() * view.um_per_px**2) for mask in (found, true)
+                (count_flecks(flecks), flecks.sum() * view.um_per_px**2)
+                for flecks in (found, gradable_flecks(true, mask), true)
             ]
-        count_bias, area_bias = totals[0] / totals[1] - 1
-        print(
-            f"{pattern:9} mean Dice {np.mean(dices):.3f}, count {count_bias:+.1%}, "
-            f"area {area_bias:+.1%}, over {IMAGES} simulated images"
+        biases = totals[0] / totals[1:] - 1
+        verdict(
+            f"{pattern:9} mean Dice {np.mean(dices):.3f}; count {biases[0, 0]:+.1%} and area "
+            f"{biases[0, 1]:+.1%} where gradable (within 3%), and {biases[1, 0]:+.1%} and "
+            f"{biases[1, 1]:+.1%} against every fleck",
+            np.abs(biases[0]).max() <= 0.03,
         )
         every_dice += dices
     verdict(f"mean Dice {np.mean(every_dice):.3f} (≥ 0.85)", np.mean(every_dice) >= 0.85)

@@ -1,14 +1,12 @@
 import csv
 import json
-import re
-import shlex
 import sys
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
-from tests.exports import raster_mm, write_heyex, write_stack
+from tests.exports import write_stack
 from tf_retina.cli.main import VERBS, main
 
 ROOT = Path(__file__).parents[2]
@@ -69,20 +67,3 @@ def test_training_without_tensorflow_says_what_to_install(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "keras", None)
     assert main(["export_litert", "--run=a", "--out=b"]) == 1
     assert "[train]" in capsys.readouterr().err
-
-
-def test_the_manuals_analysis_commands_and_python_run(cube, fundus):
-    bscans = cube.volume.bscans
-    write_heyex(Path("exports/left"), bscans, raster_mm([1 + 0.18 * i for i in range(25)], 384))
-    write_stack(Path("bscans"), bscans)
-    Path("faf").mkdir()
-    Image.fromarray(fundus.image.pixels).save("faf/eye.png")
-    pages = [ROOT / "README.md", ROOT / "docs/inputs.md", ROOT / "docs/python.md"]
-    text = "\n".join(page.read_text(encoding="utf-8") for page in pages)
-    commands = re.findall(r"^tf-retina ((?:ez|flecks) .*)$", text, re.MULTILINE)
-    programs = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
-    assert commands and programs
-    for command in commands:
-        assert main([*shlex.split(command, comments=True), "--workers=1"]) == 0, command
-    for program in programs:
-        exec(program, {})

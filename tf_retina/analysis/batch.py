@@ -13,6 +13,7 @@ from tf_retina.analysis.names import name_scans
 from tf_retina.analysis.tasks import pipeline_for
 from tf_retina.errors import RetinaError, ServerError, naming, unexpected
 from tf_retina.options import EzOptions, FleckOptions, ScanOptions
+from tf_retina.workers import in_processes
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ def _analyse_all(
         for path, name in takewhile(lambda _: not server_lost, named)
     )
     server_lost = False
-    for outcome in joblib.Parallel(processes, return_as="generator")(jobs):
+    for outcome in in_processes(jobs, processes):
         on_outcome(outcome, total)
         outcomes.append(outcome)
         server_lost |= outcome.server_lost

@@ -10,7 +10,6 @@ import numpy as np
 from tqdm import tqdm
 
 from tf_retina.analysis.names import name_scans
-from tf_retina.analysis.result import unless_mostly_ungradable
 from tf_retina.analysis.tasks import EZ, FLECKS
 from tf_retina.card import ModelCard
 from tf_retina.errors import RetinaError, naming
@@ -21,10 +20,9 @@ from tf_retina.labels.flecks import GradedImage, read_graded_image
 from tf_retina.labels.splits import TEST, patients_learnt_from, same_patient_key, stated_split
 from tf_retina.measure.scores import Tally, overlap_scores
 from tf_retina.measure.touching import count_flecks
-from tf_retina.predict.ez import predict_answers, to_mask
+from tf_retina.predict.doubts import why_mostly_unseen
 from tf_retina.predict.flecks import predict_flecks
 from tf_retina.predict.model import Model, load_card, named_model
-from tf_retina.prepare.bands import prepare_bands
 from tf_retina.prepare.fundus import prepare_for
 from tf_retina.scans import LESION, NOT_GRADABLE
 from tf_retina.storage import require_unused, write_table
@@ -100,16 +98,15 @@ def _score_image(model: Model, graded: GradedImage, scores: Scores) -> dict[str,
     prepared = prepare_for(model.card, image)
     prediction = predict_flecks(model, image, prepared, paper_tiles=scores.paper_tiles)
     true = graded.mask == LESION
-    found = (unless_mostly_ungradable(prediction.mask) == LESION) & counted
+    found = (prediction.mask == LESION) & counted & (not why_mostly_unseen(prediction.mask))
     scores.tally.add(true[counted], prediction.probability[counted])
     counts = {"true_count": count_flecks(true), "found_count": count_flecks(found)}
     return _compare(found, true, image.um_per_px**2) | counts
 
 
 def _score_volume(model: Model, graded: GradedVolume) -> dict[str, Any]:
-    volume, bands = graded.scan, prepare_bands(graded.scan)
-    answers = predict_answers(model, bands.view(model.card.preparation)[0], volume.bscan_um)
-    mask = unless_mostly_ungradable(to_mask(answers, bands, model.card, volume))
+    volume = graded.scan
+    mask = EZ.prepare(volume, model, None).find().mask
     counted = (graded.mask != NOT_GRADABLE) & graded.graded[:, None]
     cells_um2 = np.nan if volume.is_line else np.diff(volume.strip_edges_um) * volume.ascan_um
     return _compare((mask == LESION) & counted, (graded.mask == LESION) & counted, cells_um2)

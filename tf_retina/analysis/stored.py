@@ -114,7 +114,11 @@ class Stored:
 def store(folder: Path, result: Result, finding: Finding, key: str, *, edited: bool) -> Stored:
     """An `edited` mask.png stays as its grader saved it. `key` says what `finding` came from."""
     automatic = _to_png(finding.mask)
-    masks = {} if edited else {MASK_FILE: _to_png(result.mask)}
+    masks = (
+        {}
+        if edited
+        else {MASK_FILE: automatic if result.mask is finding.mask else _to_png(result.mask)}
+    )
     y_px, x_px = finding.fovea_px or (None, None)
     layout = vars(result.pictures)
     content = {

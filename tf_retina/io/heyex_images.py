@@ -52,7 +52,7 @@ def autofluorescence_in(export: Path) -> list[Path]:
 
 @lru_cache(maxsize=4)
 def _listed_beside(exports: tuple[tuple[Path, int], ...]) -> dict[str, Listed]:
-    listed = {}
+    listed: dict[str, Listed] = {}
     for export, _ in exports:
         with suppress(RetinaError):
             listed |= listed_in(export)

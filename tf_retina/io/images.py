@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from natsort import natsorted, ns
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, ImageFile, UnidentifiedImageError
 
 from tf_retina.errors import RetinaError
 from tf_retina.scans import Eye
@@ -68,7 +68,7 @@ def read_pixels(path: Path, *, min_side_px: int = MIN_SIDE_PX) -> np.ndarray:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Image.Image]:
+def opened(path: Path) -> Iterator[ImageFile.ImageFile]:
     """What goes wrong inside is the picture's fault."""
     try:
         with Image.open(path, formats=["BMP", "PNG", "TIFF", "JPEG"]) as image:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from tf_retina.measure.grids import (
@@ -14,6 +13,7 @@ from tf_retina.measure.grids import (
     region_areas,
     region_names,
 )
+from tf_retina.measure.parts import Parts
 from tf_retina.measure.rows import Measurement, measured, percent, unknown
 from tf_retina.scans import LESION, NO_LESION, UM_PER_DEGREE, FundusImage
 
@@ -41,20 +41,13 @@ class Fleck:
 
 
 def list_flecks(mask: np.ndarray, image: FundusImage) -> list[Fleck]:
-    _, labels, stats, centroids = cv2.connectedComponentsWithStats(
-        (mask == LESION).view(np.uint8), connectivity=4
-    )
-    reach = round(_SURROUND_UM / image.um_per_px)
-    flecks = []
-    for label, (left, top, width, height, pixels) in enumerate(stats[1:].tolist(), 1):
-        box = (
-            slice(max(0, top - reach), top + height + reach),
-            slice(max(0, left - reach), left + width + reach),
-        )
-        grey = float(image.pixels[box][labels[box] == label].mean())
+    parts = Parts.of(mask == LESION)
+    greys = np.atleast_3d(image.pixels)[parts.places].mean(axis=1)
+    means = np.transpose([parts.means(values) for values in (*parts.places, greys)]).tolist()
+    boxes, flecks = parts.boxes(round(_SURROUND_UM / image.um_per_px)), []
+    for (y_px, x_px, grey), pixels, box in zip(means, parts.sizes.tolist(), boxes, strict=True):
         surround = image.pixels[box][mask[box] == NO_LESION]
         background = float(np.median(surround)) if surround.size else 0
-        x_px, y_px = centroids[label].tolist()
         flecks.append(
             Fleck(
                 round(x_px, 2),

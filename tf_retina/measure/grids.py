@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from tf_retina.scans import LESION, NO_LESION, UM_PER_DEGREE, Eye
@@ -87,6 +88,8 @@ def label_regions(
     angle_rad: float = 0.0,
 ) -> np.ndarray:
     """For each point, its index in `region_names`. An unknown eye is drawn as a right eye."""
+    if len(grid) == 1:
+        return np.zeros(np.broadcast_shapes(np.shape(y_um), np.shape(x_um)), np.uint8)
     squared = np.square(y_um, dtype=np.float32) + np.square(x_um, dtype=np.float32)
     labels = np.zeros(squared.shape, np.uint8)
     for ring in grid[:-1]:
@@ -111,8 +114,16 @@ def region_areas(
         grid, cells.y_um[:, None], cells.x_um, eye=eye, angle_rad=cells.angle_rad
     )
     kinds = 3 * labels + (mask == LESION) + 2 * (mask == NO_LESION).view(np.uint8)
-    counts = np.stack([np.bincount(row, minlength=3 * len(names)) for row in kinds])
-    areas_mm2 = (cells.height_um @ counts * cells.width_um / 1e6).reshape(-1, 3)
+    # In blocks of rows of one height, each small enough for OpenCV's counts to be exact.
+    changes = np.flatnonzero(np.abs(np.diff(cells.height_um)) > 1e-9) + 1
+    starts = np.union1d(np.arange(0, len(mask), max(1, 2**24 // mask.shape[1])), changes)
+    bins = 3 * len(names)
+    counts = [
+        cv2.calcHist([b], [0], None, [bins], [0, bins]).ravel() for b in np.split(kinds, starts[1:])
+    ]
+    areas_mm2 = (cells.height_um[starts] @ np.array(counts, float) * cells.width_um / 1e6).reshape(
+        -1, 3
+    )
     cut = {names[label] for label in np.union1d(labels[[0, -1]], labels[:, [0, -1]])}
     areas = {}
     for name, full_mm2, (unseen, lesion, clear) in zip(

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from tf_retina.measure.parts import Parts
+
 
 def separate_flecks(
     flecks: np.ndarray, cores: np.ndarray, *, um_per_px: float, min_diameter_um: float
@@ -15,17 +17,14 @@ def separate_flecks(
         flecks: (y, x) booleans, True above half of a fleck's peak.
         cores: (y, x) booleans, True near a peak.
     """
-    kept = flecks.astype(np.uint8)
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(kept, connectivity=4)
-    for label, (left, top, width, height, _) in enumerate(stats[1:], 1):
-        box = slice(top, top + height), slice(left, left + width)
-        fleck = labels[box] == label
-        kept[box][_cut(fleck, cores[box] & fleck)] = 0
-
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(kept, connectivity=4)
-    large = stats[:, cv2.CC_STAT_AREA] >= np.pi / 4 * (min_diameter_um / um_per_px) ** 2
-    large[0] = False
-    return large.take(np.asarray(labels, np.int32))
+    kept, parts = flecks.copy(), Parts.of(flecks)
+    for label, box in enumerate(parts.boxes(), 1):
+        fleck = parts.labels[box] == label
+        kept[box][_cut(fleck, cores[box] & fleck)] = False
+    parts = Parts.of(kept)
+    small = parts.sizes < np.pi / 4 * (min_diameter_um / um_per_px) ** 2
+    kept.put(parts.cells[small[parts.owners]], False)
+    return kept
 
 
 def count_flecks(flecks: np.ndarray) -> int:

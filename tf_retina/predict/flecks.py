@@ -120,7 +120,7 @@ def _cut_off(flecks: np.ndarray, gradable: np.ndarray, um_per_px: float) -> np.n
     beyond = grow(~gradable, 1)
     beyond[:edge] = beyond[-edge:] = beyond[:, :edge] = beyond[:, -edge:] = True
     cut = flecks.astype(np.uint8)
-    for y, x in np.argwhere(flecks & beyond).tolist():
+    for y, x in np.transpose(np.divmod(np.flatnonzero(flecks & beyond), len(cut[0]))).tolist():
         if cut[y, x] == 1:
             cv2.floodFill(cut, None, (x, y), (2,))
     return cut == 2

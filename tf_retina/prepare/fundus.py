@@ -71,7 +71,7 @@ def prepare_fundus(
     coarse = resize(plain[middle], shape_at(LANDMARK_UM))
     if preparation == PREPARATION and imaged.any():
         gamma = np.clip(_VESSEL_DEPTH / _vessel_depth(plain[0], imaged, working_um), *_GAMMA_RANGE)
-        greys = np.arange(np.iinfo(channels[0].dtype).max + 1) / levels[0]
+        greys = np.arange(256**image.pixels.itemsize) / levels[0]
         table = np.minimum(_BACKGROUND_GREY * greys**gamma + 0.5, 255).astype(np.uint8)
         plain = [table.take(channels[0])]
     tiles = [max(1, round(n * working_um / _CLAHE_TILE_UM)) for n in imaged.shape[::-1]]

@@ -13,6 +13,7 @@ from tqdm import tqdm
 from tf_retina.card import ModelCard
 from tf_retina.labels.splits import write_splits
 from tf_retina.storage import new_folder, write_json
+from tf_retina.workers import in_processes
 
 Example = dict[str, np.ndarray]
 DESCRIPTION_FILE = "records.json"
@@ -91,8 +92,8 @@ def _write_set(folder: Path, examples: ExampleSet, seed: tuple[int, int]) -> dic
         joblib.delayed(_write_shard)(folder / name, shard, seed)
         for name, shard in zip(names, examples.shards, strict=True)
     )
-    parallel = joblib.Parallel(n_jobs=-1 if count > 1 else 1, return_as="generator")
-    written = list(tqdm(parallel(jobs), examples.name, count, unit="shard", disable=None))
+    results = in_processes(jobs, -1 if count > 1 else 1)
+    written = list(tqdm(results, examples.name, count, unit="shard", disable=None))
     return {
         "examples": sum(content["examples"] for content, _ in written),
         "features": common_features(features for _, features in written),

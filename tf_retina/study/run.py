@@ -24,6 +24,7 @@ from tf_retina.study.dictionary import TABLES
 from tf_retina.study.eyes import EYE_FILE, EYES_FOLDER, Series, follow_eye
 from tf_retina.study.intake import Visit, name_of, read_visits
 from tf_retina.study.tables import scan_rows, write_tables
+from tf_retina.workers import in_processes
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,9 @@ def run_study(
         threads = 1 if options.dask else cores // processes
         jobs = (joblib.delayed(follow_eye)(eye, threads) for eye in eyes)
         summaries, redone = dict[str, dict](), 0
-        parallel = joblib.Parallel(
-            -1 if options.dask else processes, return_as="generator_unordered", batch_size=1
-        )
-        for followed in parallel(jobs):
+        for followed in in_processes(
+            jobs, -1 if options.dask else processes, return_as="generator_unordered", batch_size=1
+        ):
             failures |= {name: (error,) for name, error in followed.failures.items()}
             summaries |= followed.summaries
             redone += followed.redone
