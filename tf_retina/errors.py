@@ -27,6 +27,8 @@ def naming(path: Path | str) -> Iterator[None]:
         raise _named(path, error) from error.__cause__
     except OSError as error:
         raise _named(path, RetinaError(error.strerror or str(error))) from error
+    except UnicodeEncodeError as error:
+        raise _named(path, RetinaError("cannot be spelt in this locale; use UTF-8")) from error
 
 
 @contextmanager

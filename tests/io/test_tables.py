@@ -86,3 +86,22 @@ def test_any_bytes_give_rows_or_a_clear_error(tmp_path_factory, content, suffix)
         assert all(row.cells for row in read_table(path, ["path"]))
     except RetinaError as error:
         assert str(error)
+
+
+@given(st.text("é−µßЖ典", min_size=1, max_size=3))
+def test_utf8_with_few_accents_is_not_taken_for_windows_text(tmp_path_factory, name):
+    path = tmp_path_factory.mktemp("table") / "a.csv"
+    path.write_text(f"path,patient,md\na.png,p{name},−1.25\nb.png,q,2", encoding="utf-8")
+    row = read_table(path, ["patient"])[0]
+    assert (row.text("patient"), row.number_in("md")) == (f"p{name}", -1.25)
+
+
+def test_a_manifest_from_r_on_a_mac(tmp_path):
+    (tmp_path / "\u00e9.png").touch()
+    text = '"","path","patient","um_per_px"\n"1","e\u0301.png","NA",NA'
+    (tmp_path / "a.csv").write_text(text, encoding="utf-8")
+    [entry] = read_manifest(tmp_path / "a.csv")
+    assert entry.path().exists() and (entry.patient, entry.fleck_options().um_per_px) == (
+        "NA",
+        None,
+    )

@@ -11,8 +11,6 @@ from tf_retina.io.manifest import EYES
 from tf_retina.io.tables import Row, column_name, read_table
 from tf_retina.options import CompareOptions
 
-_MISSING = {"na", "n/a", "nan", "-", "–", "."}
-
 
 def join_covariates(
     scans: Sequence[dict[str, Any]], options: CompareOptions
@@ -48,9 +46,7 @@ def _key(row: Row, orders: Sequence[str]) -> dict[str, Any]:
 
 
 def _values(row: Row, options: CompareOptions) -> dict[str, Any]:
-    row = Row(
-        row.number, {c: cell for c, cell in row.cells.items() if cell.lower() not in _MISSING}
-    )
+    row = row.without_missing(but=["patient"])
     values: dict[str, Any] = {f"x_{n}": row.number_in(column_name(n)) for n in options.regress}
     values["group"] = row.cells.get(column_name(options.group or ""), "").casefold() or None
     values["patient"] = row.cells.get("patient") if "scan" in row.cells else None

@@ -1,5 +1,7 @@
 """A manifest: a table with a row for each scan. Its optional columns are named like the flags."""
 
+import os
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
@@ -36,7 +38,10 @@ class Entry:
         typed = _typed_path(self.row.text(column))
         if self.elsewhere and typed.is_relative_to(self.elsewhere):
             typed = typed.relative_to(self.elsewhere)
-        return self.folder / typed.as_posix().replace("\0", " ")
+        name = typed.as_posix().replace("\0", " ")
+        # macOS and Windows spell one accent in two ways.
+        spellings = (self.folder / unicodedata.normalize(form, name) for form in ("NFC", "NFD"))
+        return next(filter(os.path.exists, [self.folder / name, *spellings]), self.folder / name)
 
     def path(self, column: str = "path") -> Path:
         """The same, if something is there."""
@@ -85,7 +90,9 @@ def read_manifest(path: Path, required: Sequence[str] = ("path", "patient")) -> 
         if not rows:
             raise RetinaError("lists no scans")
     elsewhere = _elsewhere([_typed_path(row.cells.get("path", "")) for row in rows], path.parent)
-    return [Entry(row, path.parent, elsewhere) for row in rows]
+    return [
+        Entry(row.without_missing(but=("path", "patient")), path.parent, elsewhere) for row in rows
+    ]
 
 
 def _typed_path(cell: str) -> PureWindowsPath:

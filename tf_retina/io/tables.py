@@ -15,6 +15,7 @@ from tf_retina.errors import RetinaError
 
 MAX_TABLE_BYTES = 20_000_000
 _HEADER_WITHIN_ROWS = 30
+_MISSING = {"na", "n/a", "#n/a", "nan", "-", "–", "."}
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,11 @@ class Row:
 
     number: int
     cells: dict[str, str]
+
+    def without_missing(self, but: Sequence[str] = ()) -> "Row":
+        """R, pandas and people write something in an empty cell."""
+        kept = {c: x for c, x in self.cells.items() if c in but or x.lower() not in _MISSING}
+        return Row(self.number, kept)
 
     def text(self, column: str) -> str:
         if column not in self.cells:
@@ -99,12 +105,14 @@ def _require_size(path: Path) -> None:
 
 def _text(path: Path) -> str:
     encodings = ["utf_8", "utf_16", "cp1252"]
-    return str(charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1.0).best())
+    readings = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1.0)
+    # What is valid UTF-8 is UTF-8, however few its accents.
+    return str(min(readings, key=lambda reading: reading.encoding != "utf_8", default=""))
 
 
 def _plain(text: str) -> str:
-    """With full-width letters and no-break spaces as ordinary ones."""
-    return unicodedata.normalize("NFKC", text)
+    """With full-width letters, minus signs and no-break spaces as ordinary ones."""
+    return unicodedata.normalize("NFKC", text).replace("−", "-")
 
 
 def column_name(cell: str) -> str:
