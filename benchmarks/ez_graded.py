@@ -3,6 +3,8 @@
 This is test data: run it on a frozen model, and change nothing because of what it prints.
 """
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -52,6 +54,14 @@ def main() -> None:
     verdict("en face F1 ≥ 0.94", f1 >= 0.94)
     low, high = GRADERS_MM2
     verdict(f"preserved area between the graders' {low} and {high}", low <= preserved_mm2 <= high)
+
+    fovea_px = (
+        EZ.prepare(replace(volume, fovea_px=None), EZ.open_model(options.model), None)
+        .find()
+        .fovea_px
+    )
+    off_um = np.hypot(*np.subtract(volume.to_um(fovea_px), (y_um, x_um))) if fovea_px else np.inf
+    verdict(f"the fovea found is {off_um:.0f} µm from the export's (≤ 100)", off_um <= 100)
 
 
 if __name__ == "__main__":

@@ -78,7 +78,7 @@ def _intact_eye(rng: Rng, raster: Raster) -> Anatomy:
         return _between(rng, raster, low, high, size_um) * chance(rng, probability)
 
     pit = bell(raster.distance_um(0, 0), 0, rng.uniform(330, 480))
-    dimmed = sometimes(0.3, 0, 0.45, log_uniform(rng, 120, 1200))
+    dimmed = sometimes(0.4, 0, 0.6, log_uniform(rng, 120, 1200))
     vessel = _vessels(rng, raster)
     return Anatomy(
         loss_um=constant(-FAR_UM),
@@ -113,6 +113,10 @@ def _intact_eye(rng: Rng, raster: Raster) -> Anatomy:
 def _add_tapering_loss(rng: Rng, raster: Raster, eye: Anatomy) -> None:
     """The outer segments shorten until the EZ meets the RPE, which is where the loss starts."""
     loss_um = eye.loss_um
+    if chance(rng, 0.3):
+        # What is left of the EZ may be dim and ragged throughout, even at its full height.
+        eye.ez_faded = np.maximum(eye.ez_faded, _between(rng, raster, 0.3, 0.62, 150))
+        eye.tips_faded = np.maximum(eye.tips_faded, rng.uniform(0.2, 0.8))
     nearness = np.clip(1 + loss_um / log_uniform(rng, 200, 1800), 0, 1) ** rng.uniform(1, 2)
     eye.ez_sunk += (1 - eye.ez_sunk) * nearness
     merge_um = rng.uniform(30, 120)
@@ -136,7 +140,7 @@ def _add_early_loss(rng: Rng, eye: Anatomy) -> None:
     gone = ramp(eye.loss_um, -rng.uniform(12, 50), 4)
     eye.ez_faded += (1 - eye.ez_faded) * gone
     eye.tips_faded += (1 - eye.tips_faded) * gone * np.clip(rng.uniform(-0.5, 1.3), 0, 1)
-    eye.debris += rng.uniform(0, 0.35) * gone
+    eye.debris += rng.uniform(-0.15, 0.1) * gone
     eye.elm_faded = eye.elm_faded.clip(max=0.3)
 
 

@@ -1,11 +1,13 @@
 """Simulated training examples for the EZ networks: small cubes with their masks."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from tf_retina.prepare.bands import PREPARATION, prepare_bands
 from tf_retina.prepare.cubes import cube_example
+from tf_retina.prepare.filters import stretch
 from tf_retina.prepare.layers import ASCAN_UM
 from tf_retina.scans import NOT_GRADABLE
 from tf_retina.simulate.ez_anatomy import DISC_UM
@@ -38,7 +40,11 @@ def simulate_cubes(
     pattern = str(rng.choice(PATTERNS, p=_PATTERN_SHARES))
     depth = 256 if preparation == PREPARATION else 496
     simulated = simulate_volume(rng, background, raster, pattern, depth=depth)
-    bands = prepare_bands(simulated.volume)
+    volume = simulated.volume
+    if chance(rng, 0.25):
+        coarse = stretch(volume.bscans, int(rng.integers(110, 200)))
+        volume = replace(volume, bscans=stretch(coarse, raster.ascans))
+    bands = prepare_bands(volume)
     too_high = simulated.rpe - bands.rpe > _TOO_HIGH_ROWS + 1.2 * simulated.drusen_rows
     off_track = too_high | (bands.rpe - simulated.rpe > _TOO_LOW_ROWS)
     mask = np.where(off_track, np.uint8(NOT_GRADABLE), simulated.mask)
