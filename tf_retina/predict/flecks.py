@@ -17,6 +17,8 @@ FLECK, CORE = range(2)
 FOVEA, GRADABLE, ATROPHY = range(3)
 
 _MIN_FOVEA_PROBABILITY = 0.35
+# Over a half, since the network blurs the dip between two cores, and counts would be low.
+_CORE_PROBABILITY = 0.7
 _ENCLOSED_SHARE = 0.65
 _MARGIN_UM = 200
 _EDGE_UM = 80
@@ -53,7 +55,7 @@ def predict_flecks(
     probability *= allowed
     flecks = separate_flecks(
         probability >= model.card.threshold,
-        native(outputs[..., CORE]) >= 0.5,
+        native(outputs[..., CORE]) >= _CORE_PROBABILITY,
         um_per_px=image.um_per_px,
         min_diameter_um=model.card.min_lesion_um,
     )

@@ -63,8 +63,8 @@ def roc(title: str, positive: np.ndarray, readings: Mapping[str, np.ndarray]) ->
 
 
 def _axes(title: str, x_label: str, y_label: str) -> Axes:
-    figure = Figure((3.9, 2.8))
-    figure.subplots_adjust(0.16, 0.16, 0.97, 0.9)
+    figure = Figure((3.7, 2.8))
+    figure.subplots_adjust(0.2, 0.16, 0.97, 0.9)
     axes = figure.add_subplot(title=title, xlabel=x_label, ylabel=y_label)
     axes.spines[["top", "right"]].set_visible(False)
     return axes
