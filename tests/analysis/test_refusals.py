@@ -12,6 +12,8 @@ from tf_retina.io.volumes import read_volume
 from tf_retina.scans import FundusImage
 from tf_retina.simulate.ez_anatomy import DISC_UM
 from tf_retina.simulate.ez_maps import Raster
+from tf_retina.simulate.fundus_images import simulate_image
+from tf_retina.simulate.fundus_view import View
 from tf_retina.simulate.oct_backgrounds import draw_oct_background
 from tf_retina.simulate.volumes import simulate_volume
 
@@ -62,3 +64,8 @@ def test_gamma_does_not_change_the_flecks(gamma, fundus):
     own, changed = (FLECKS.analyse(image, FLECKS.open_model()) for image in images)
     for metric in ("fleck_area_mm2", "fleck_count"):
         assert changed.value(metric) == pytest.approx(own.value(metric), rel=0.05)
+
+
+def test_a_very_large_atrophy_is_not_taken_for_reflectance():
+    image = simulate_image(np.random.default_rng((6, 0)), None, View(1536, 5.7), "dot").image
+    assert FLECKS.analyse(replace(image, fovea_px=None), FLECKS.open_model()).gradable

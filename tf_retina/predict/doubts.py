@@ -12,7 +12,7 @@ from tf_retina.scans import MIN_GRADABLE_SHARE, NOT_GRADABLE, AnyScan, FundusIma
 DISC_CENTRED = "it seems centred on the optic disc, not the macula; if not, give --fovea"
 
 _LAYERED = 2.0
-_BRIGHT_DISC, _REFLECTANCE_SCORE = 1.05, -0.15
+_DARK_FOVEA, _BRIGHT_DISC, _REFLECTANCE_SCORE = 0.55, 1.05, -0.15
 # A disc with its margin is this wide. With a fovea this near, it is a floater or a scar.
 _DISC_UM, _BY_THE_DISC_UM = (1100, 3400), 1000
 _CENTRED_UM = 1200
@@ -109,6 +109,8 @@ def _is_reflectance(grey: np.ndarray, inside: np.ndarray, fovea: np.ndarray) -> 
         return False
     centre, macula, near_disc, beyond = (np.percentile(grey[z & inside], q) + 1 for z, q in zones)
     # Atrophy can darken the whole macula.
-    macula = max(macula, 0.8 * np.percentile(grey[inside], 70))
+    macula = max(macula, 0.75 * np.percentile(grey[inside], 90))
+    if centre < _DARK_FOVEA * macula:
+        return False
     glow = near_disc / max(macula, beyond)
     return bool(glow > _BRIGHT_DISC and np.log(centre / macula * glow**2) > _REFLECTANCE_SCORE)
