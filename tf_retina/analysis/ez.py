@@ -38,7 +38,7 @@ class VolumeAnalysis:
         why_not = doubts.why_mostly_unseen(mask)
         if not why_not and doubts.is_disc_centred(volume, mask, fovea_px):
             why_not = doubts.DISC_CENTRED
-        if not why_not and doubts.is_circle(volume, bands, self._thickness, fovea_px):
+        if not why_not and doubts.is_circle(volume, bands, self._thickness):
             why_not = "it seems to be a circle scan, not a line through the macula"
         return Finding.unless(why_not, mask, fovea_px, self.made_by)
 

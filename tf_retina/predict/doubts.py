@@ -12,11 +12,12 @@ from tf_retina.scans import MIN_GRADABLE_SHARE, NOT_GRADABLE, AnyScan, FundusIma
 DISC_CENTRED = "it seems centred on the optic disc, not the macula; if not, give --fovea"
 
 _LAYERED = 2.0
-_DARK_FOVEA, _BRIGHT_DISC, _REFLECTANCE_SCORE = 0.55, 1.05, -0.15
+# The least brightness of the fovea and of the disc's surround: in infrared; in a grey photograph.
+_REFLECTANCE = (0.8, 1.08), (0.6, 1.12), (0.3, 1.4)
 # A disc with its margin is this wide. With a fovea this near, it is a floater or a scar.
 _DISC_UM, _BY_THE_DISC_UM = (1100, 3400), 1000
 _CENTRED_UM = 1200
-_CIRCLE_UM, _BUNDLE_UM = 9000, 75
+_CIRCLE_UM, _BUNDLE_UM = 9000, 90
 _LIT_SHARE = 0.6
 
 
@@ -72,9 +73,9 @@ def is_disc_centred(scan: AnyScan, mask: np.ndarray, fovea_px: Point | None) -> 
     return False
 
 
-def is_circle(volume: Volume, bands: Bands, thickness: np.ndarray, fovea_px: Point | None) -> bool:
-    """A picture of one is long, has no pit, and has a thick bundle of nerve fibres in each half."""
-    if not volume.is_line or volume.fovea_px or fovea_px or volume.axes_um[1][-1] < _CIRCLE_UM:
+def is_circle(volume: Volume, bands: Bands, thickness: np.ndarray) -> bool:
+    """A picture of one is long, and has a thick bundle of nerve fibres in each half."""
+    if not volume.is_line or volume.fovea_px or volume.axes_um[1][-1] < _CIRCLE_UM:
         return False
     bscan, rpe = bands.bscans[0], bands.rpe[0]
     inner = blur(flatten(bscan, rpe - thickness[0], 0, 60), 1, 4)[4:]
@@ -110,7 +111,5 @@ def _is_reflectance(grey: np.ndarray, inside: np.ndarray, fovea: np.ndarray) -> 
     centre, macula, near_disc, beyond = (np.percentile(grey[z & inside], q) + 1 for z, q in zones)
     # Atrophy can darken the whole macula.
     macula = max(macula, 0.75 * np.percentile(grey[inside], 90))
-    if centre < _DARK_FOVEA * macula:
-        return False
     glow = near_disc / max(macula, beyond)
-    return bool(glow > _BRIGHT_DISC and np.log(centre / macula * glow**2) > _REFLECTANCE_SCORE)
+    return any(centre > share * macula and glow > least for share, least in _REFLECTANCE)
