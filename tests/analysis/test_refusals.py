@@ -69,3 +69,11 @@ def test_gamma_does_not_change_the_flecks(gamma, fundus):
 def test_a_very_large_atrophy_is_not_taken_for_reflectance():
     image = simulate_image(np.random.default_rng((6, 0)), None, View(1536, 5.7), "dot").image
     assert FLECKS.analyse(replace(image, fovea_px=None), FLECKS.open_model()).gradable
+
+
+def test_failed_bscans_do_not_take_the_loss_between_them_along(cube):
+    bscans = cube.volume.bscans.copy()
+    bscans[::4] = 0
+    volumes = cube.volume, replace(cube.volume, bscans=bscans)
+    whole, holed = (EZ.analyse(volume, EZ.open_model()).mask[2::4] == 255 for volume in volumes)
+    assert holed.sum() == pytest.approx(whole.sum(), rel=0.05) and whole.any()

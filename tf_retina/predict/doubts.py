@@ -13,7 +13,7 @@ DISC_CENTRED = "it seems centred on the optic disc, not the macula; if not, give
 
 _LAYERED = 2.0
 # The least brightness of the fovea and of the disc's surround: in infrared; in a grey photograph.
-_REFLECTANCE = (0.8, 1.08), (0.6, 1.12), (0.3, 1.4)
+_REFLECTANCE = (0.8, 1.08), (0.6, 1.12), (0.5, 1.4)
 # A disc with its margin is this wide. With a fovea this near, it is a floater or a scar.
 _DISC_UM, _BY_THE_DISC_UM = (1100, 3400), 1000
 _CENTRED_UM = 1200

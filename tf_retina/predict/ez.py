@@ -109,8 +109,10 @@ def to_mask(answers: np.ndarray, bands: Bands, card: ModelCard, volume: Volume) 
     wide = reaches(cv2.erode(lost.view(np.uint8), run, borderValue=(0,)))
     touches = reaches(cv2.dilate(unseen.view(np.uint8), np.ones((3, 3), np.uint8)))
     broad = cv2.morphologyEx(unseen.view(np.uint8), cv2.MORPH_OPEN, box(_BROAD_UM, _BROAD_UM))
-    for way in (1, -1):  # The scan may end just inside the disc.
-        broad[:, ::way] |= np.logical_and.accumulate(unseen[:, ::way], axis=1)
+    # The scan may end just inside the disc.
+    side = round(_BROAD_UM / volume.ascan_um)
+    for edge in (np.s_[:, :side], np.s_[:, : -side - 1 : -1]):
+        broad[edge] |= np.logical_and.accumulate(unseen[edge], axis=1)
     leaves = reaches(cv2.dilate(broad, box(2 * _FRINGE_UM, 2 * _FRINGE_UM)) == 0)
     in_shadow = np.bincount(lesions.ravel(), shaded.ravel() - 0.5) > 0
     doubtful = in_shadow | (touches & ~(wide & leaves))
