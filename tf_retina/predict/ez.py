@@ -109,10 +109,11 @@ def to_mask(answers: np.ndarray, bands: Bands, card: ModelCard, volume: Volume) 
     wide = reaches(cv2.erode(lost.view(np.uint8), run, borderValue=(0,)))
     touches = reaches(cv2.dilate(unseen.view(np.uint8), np.ones((3, 3), np.uint8)))
     broad = cv2.morphologyEx(unseen.view(np.uint8), cv2.MORPH_OPEN, box(_BROAD_UM, _BROAD_UM))
-    # The scan may end just inside the disc.
+    # The scan may end just inside the disc. A longer run is broad already, or a failed B-scan.
     side = round(_BROAD_UM / volume.ascan_um)
     for edge in (np.s_[:, :side], np.s_[:, : -side - 1 : -1]):
-        broad[edge] |= np.logical_and.accumulate(unseen[edge], axis=1)
+        runs = np.logical_and.accumulate(unseen[edge], axis=1)
+        broad[edge] |= runs & ~runs[:, -1:]
     leaves = reaches(cv2.dilate(broad, box(2 * _FRINGE_UM, 2 * _FRINGE_UM)) == 0)
     in_shadow = np.bincount(lesions.ravel(), shaded.ravel() - 0.5) > 0
     doubtful = in_shadow | (touches & ~(wide & leaves))
