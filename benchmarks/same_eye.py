@@ -103,7 +103,10 @@ def flecks(model_source: str | None) -> None:
     gan_made = (read_fundus(path, FleckOptions(field_deg=55)) for path in paths)
 
     def numbers(image: FundusImage) -> np.ndarray:
-        found = FLECKS.prepare(replace(image, marks=None, fovea_px=None), model, None).find().mask == LESION
+        found = (
+            FLECKS.prepare(replace(image, marks=None, fovea_px=None), model, None).find().mask
+            == LESION
+        )
         return np.array([found.sum() * image.um_per_px**2, count_flecks(found)])
 
     for kind, images in (("simulated", simulated), ("GAN-made", gan_made)):

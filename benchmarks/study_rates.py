@@ -93,7 +93,7 @@ def main() -> None:
         verdict(
             f"{metric}: {found.mean():.3g} a year, truly {true.mean():.3g} "
             f"({found.sum() / true.sum() - 1:+.1%}); {np.sum(errors <= 0.1)} of {len(found)} eyes "
-            f"within 10%, median error {np.median(errors):.1%}, worst {errors.max():.0%}",
+            f"within 10%, median error {np.median(errors):.1%}",
             abs(found.sum() / true.sum() - 1) <= 0.1,
         )
         found, _, size, spans_zero = np.array(eyes["still"]).T
