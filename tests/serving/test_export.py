@@ -58,7 +58,7 @@ def test_a_version_appears_whole_or_not_at_all(exports, scans, tmp_path, monkeyp
     assert [path.name for path in out.iterdir()] == ["9"]
     assert main(["export_model", "--run=flecks", f"--out={out}"]) == 0
     assert FLECKS.open_model(out).location == str(out / "10")
-    assert json.loads((out / "10/assets.extra/card.json").read_text())["name"] == "compact-flecks-1"
+    assert json.loads((out / "10/assets.extra/card.json").read_text())["name"] == "compact-flecks-2"
     assert analyse(scans / "eye.png", FleckOptions(um_per_px=11.5, model=out)).gradable
 
 

@@ -165,7 +165,7 @@ def test_records_and_a_run_without_the_optional_entries_open_and_resume(built, t
         "architecture name steps batch_size learning_rate threshold min_lesion_um seed records"
     )
     keep_only(run / "settings.json", settings, lambda stored: bare(stored["records"]))
-    assert train("ez", records, run) == 0
+    assert train("ez", records, run, "--gain_jitter=0.13") == 0
     assert ModelCard.load(run) == ModelCard.load(built["ez"] / "run")
 
 
