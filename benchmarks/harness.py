@@ -27,7 +27,11 @@ class Cost:
         return f"{self.seconds:.2f} s, {self.cpu_s:.1f} s of CPU, {self.gb:.2f} GB"
 
 
-def run_command(*arguments: object, kill_if: Callable[[], bool] = lambda: False) -> Cost:
+def run_command(
+    *arguments: object,
+    kill_if: Callable[[], bool] = lambda: False,
+    statuses: tuple[int, ...] = (0,),
+) -> Cost:
     command = [str(Path(sys.executable).with_name("tf-retina")), *map(str, arguments)]
     start_s, peak, cpu_s = time.perf_counter(), 0, {}
     process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -42,7 +46,7 @@ def run_command(*arguments: object, kill_if: Callable[[], bool] = lambda: False)
             for member in family[::-1] if (killed := killed or kill_if()) else ():
                 member.kill()
         time.sleep(0.02)
-    assert killed or process.returncode == 0, command
+    assert killed or process.returncode in statuses, command
     return Cost(time.perf_counter() - start_s, sum(cpu_s.values()), peak / 1e9)
 
 

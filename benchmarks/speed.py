@@ -50,7 +50,10 @@ def write_volumes(folder: Path, bscans: int, ascans: int, count: int) -> None:
 
 def timed(*arguments: object) -> Cost:
     with tempfile.TemporaryDirectory() as out:
-        return run_command(*arguments, f"--out={out}")
+        # A few simulated images are too shadowed to grade, which makes the status 1.
+        cost = run_command(*arguments, f"--out={out}", statuses=(0, 1))
+        assert Path(out, "report.html").exists()
+        return cost
 
 
 def report(

@@ -113,7 +113,7 @@ def to_mask(answers: np.ndarray, bands: Bands, card: ModelCard, volume: Volume) 
     side = round(_BROAD_UM / volume.ascan_um)
     for edge in (np.s_[:, :side], np.s_[:, : -side - 1 : -1]):
         runs = np.logical_and.accumulate(unseen[edge], axis=1)
-        broad[edge] |= runs & ~runs[:, -1:]
+        broad[edge][runs & ~runs[:, -1:]] = 1
     leaves = reaches(cv2.dilate(broad, box(2 * _FRINGE_UM, 2 * _FRINGE_UM)) == 0)
     in_shadow = np.bincount(lesions.ravel(), shaded.ravel() - 0.5) > 0
     doubtful = in_shadow | (touches & ~(wide & leaves))
