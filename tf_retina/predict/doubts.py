@@ -49,12 +49,12 @@ def why_not_autofluorescence(
 def is_disc_centred(scan: AnyScan, mask: np.ndarray, fovea_px: Point | None) -> bool:
     """Something unseen, of a disc's size, lies in the middle, and no fovea lies by it."""
     y_um, x_um = scan.axes_um
-    middle_um = y_um[-1] / 2, x_um[-1] / 2
-    row, column = (
-        int(np.abs(a - at).argmin()) for a, at in zip(scan.axes_um, middle_um, strict=True)
-    )
     if scan.fovea_px or x_um[-1] > 11_000:
         return False
+    middle_um = y_um[-1] / 2, x_um[-1] / 2
+    row, column = (
+        int(np.abs(a - at).argmin()) for a, at in zip((y_um, x_um), middle_um, strict=True)
+    )
     reach = round(_CENTRED_UM / x_um[1])
     unseen = (mask == NOT_GRADABLE).view(np.uint8)
     unseen = cv2.morphologyEx(unseen, cv2.MORPH_OPEN, np.ones((1, reach // 2), np.uint8))
