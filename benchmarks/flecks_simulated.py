@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks.harness import data_folder, dice, parser, verdict
 from tf_retina.analysis.tasks import FLECKS
 from tf_retina.io.images import list_files
-from tf_retina.measure.parts import Parts
+from tf_retina.measure.lesions import number_lesions
 from tf_retina.measure.touching import count_flecks
 from tf_retina.scans import LESION, NOT_GRADABLE
 from tf_retina.simulate.fundus_images import simulate_image
@@ -18,7 +18,7 @@ VIEWS = (View(1536, 5.7), View(768, 11.4), View(1536, 10.4, round_field=True))
 
 def gradable_flecks(true: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Those that do not reach what is not gradable, as in the product's own rule."""
-    labels = Parts.of(true).labels
+    labels = number_lesions(true)
     return true & ~np.isin(labels, labels[mask == NOT_GRADABLE])
 
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis.extra.numpy import arrays
 from hypothesis.strategies import sampled_from
 
-from tf_retina.measure.shared import Placed, measure_for_change
+from tf_retina.measure.common_area import Placed, measure_for_change
 from tf_retina.measure.tracks import follow_flecks
 from tf_retina.scans import FundusImage
 

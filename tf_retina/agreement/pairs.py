@@ -8,9 +8,10 @@ from scipy.optimize import linear_sum_assignment
 
 from tf_retina.agreement.sides import Reading
 from tf_retina.errors import RetinaError
-from tf_retina.measure.lesions import Lesions, families
+from tf_retina.measure.common_area import Placed, measure_within
+from tf_retina.measure.lesions import Lesions
+from tf_retina.measure.overlaps import families, overlaps
 from tf_retina.measure.scores import overlap_ratios
-from tf_retina.measure.shared import Placed, measure_within
 from tf_retina.scans import NOT_GRADABLE, AnyScan, Volume
 from tf_retina.stats.intervals import finite
 
@@ -80,7 +81,7 @@ def _settled(scans: list[AnyScan]) -> AnyScan:
 
 def _by_size(first: Lesions, second: Lesions) -> np.ndarray:
     """Lesions that overlap go in one class: that of A's largest, or of B's if A has none."""
-    shared, tallies = first.overlaps(second), np.zeros((len(DIAMETERS_UM), len(TALLIES)))
+    shared, tallies = overlaps(first, second), np.zeros((len(DIAMETERS_UM), len(TALLIES)))
     class_of = np.zeros(len(first), int)
     lookup = shared.todok()
     for ours, theirs in families(first, second):

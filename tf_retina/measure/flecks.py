@@ -13,7 +13,7 @@ from tf_retina.measure.grids import (
     region_areas,
     region_names,
 )
-from tf_retina.measure.parts import Parts
+from tf_retina.measure.lesions import Lesions, number_lesions
 from tf_retina.measure.rows import Measurement, measured, percent, unknown
 from tf_retina.scans import LESION, NO_LESION, UM_PER_DEGREE, FundusImage
 
@@ -41,11 +41,11 @@ class Fleck:
 
 
 def list_flecks(mask: np.ndarray, image: FundusImage) -> list[Fleck]:
-    parts = Parts.of(mask == LESION)
-    greys = np.atleast_3d(image.pixels)[parts.places].mean(axis=1)
-    means = np.transpose([parts.means(values) for values in (*parts.places, greys)]).tolist()
-    boxes, flecks = parts.boxes(round(_SURROUND_UM / image.um_per_px)), []
-    for (y_px, x_px, grey), pixels, box in zip(means, parts.sizes.tolist(), boxes, strict=True):
+    found = Lesions.of(number_lesions(mask == LESION))
+    greys = np.atleast_3d(image.pixels)[found.places].mean(axis=1)
+    means = np.column_stack([found.centres, found.means(greys)]).tolist()
+    boxes, flecks = found.boxes(round(_SURROUND_UM / image.um_per_px)), []
+    for (y_px, x_px, grey), pixels, box in zip(means, found.sizes.tolist(), boxes, strict=True):
         surround = image.pixels[box][mask[box] == NO_LESION]
         background = float(np.median(surround)) if surround.size else 0
         flecks.append(

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tf_retina.measure.parts import Parts
+from tf_retina.measure.lesions import Lesions, number_lesions
 
 
 def separate_flecks(
@@ -17,18 +17,17 @@ def separate_flecks(
         flecks: (y, x) booleans, True above half of a fleck's peak.
         cores: (y, x) booleans, True near a peak.
     """
-    kept, parts = flecks.copy(), Parts.of(flecks)
-    for label, box in enumerate(parts.boxes(), 1):
-        fleck = parts.labels[box] == label
-        kept[box][_cut(fleck, cores[box] & fleck)] = False
-    parts = Parts.of(kept)
-    small = parts.sizes < np.pi / 4 * (min_diameter_um / um_per_px) ** 2
-    kept.put(parts.cells[small[parts.owners]], False)
+    kept, numbers = np.zeros_like(flecks), number_lesions(flecks)
+    least_px = np.pi / 4 * (min_diameter_um / um_per_px) ** 2
+    for number, box in enumerate(Lesions.of(numbers).boxes(), 1):
+        fleck = numbers[box] == number
+        pieces = number_lesions(fleck & ~_cut(fleck, cores[box] & fleck))
+        kept[box] |= (pieces > 0) & (np.bincount(pieces.ravel()) >= least_px)[pieces]
     return kept
 
 
 def count_flecks(flecks: np.ndarray) -> int:
-    return cv2.connectedComponents(flecks.view(np.uint8), connectivity=4)[0] - 1
+    return int(number_lesions(flecks).max())
 
 
 def _cut(fleck: np.ndarray, cores: np.ndarray) -> np.ndarray:

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from tf_retina.measure.lesions import families
-from tf_retina.measure.shared import Placed
+from tf_retina.measure.common_area import Placed
+from tf_retina.measure.overlaps import families
 
 FATES = ("new", "stable", "faded", "merged", "split")
 

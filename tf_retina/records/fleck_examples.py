@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from tf_retina.labels.flecks import GradedImage
+from tf_retina.measure.lesions import number_lesions
 from tf_retina.predict.doubts import why_not_autofluorescence
 from tf_retina.predict.flecks import FLECK, FOVEA, GRADABLE, predict_landmarks
 from tf_retina.predict.model import open_model
@@ -82,7 +83,7 @@ def _on_one_canvas(image: np.ndarray) -> np.ndarray:
 
 def _cores(flecks: np.ndarray, reach_px: int) -> np.ndarray:
     """Each fleck less what lies close to another, so that a grader's cuts can be learnt."""
-    labels = cv2.connectedComponents(flecks.view(np.uint8), connectivity=4)[1].astype(np.float32)
+    labels = number_lesions(flecks).astype(np.float32)
     window = np.ones((2 * reach_px + 3,) * 2, np.uint8)
     lowest = cv2.erode(np.where(flecks, labels, np.float32("inf")), window)
     return flecks & (cv2.dilate(labels, window) == lowest)

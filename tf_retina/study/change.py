@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from tf_retina.analysis.stored import Stored
+from tf_retina.measure.common_area import Placed, measure_for_change
 from tf_retina.measure.flecks import place_fleck
 from tf_retina.measure.lesions import number_lesions
 from tf_retina.measure.rows import Measurement
-from tf_retina.measure.shared import Placed, measure_for_change
 from tf_retina.measure.tracks import follow_flecks
 from tf_retina.register.visits import Alignment, take
 from tf_retina.scans import LESION, NO_LESION, NOT_GRADABLE, AnyScan, FundusImage, Volume
@@ -41,7 +41,8 @@ class Aligned:
             return cls(stored, 0.0, Placed.on(scan, mask))
         alignment = Alignment.from_stored(stored.content["alignment"])
         cells = alignment.in_visit(stored.geometry, *scan.axes_um)
-        moved, numbers = take(mask, cells, NOT_GRADABLE), take(number_lesions(mask), cells, 0)
+        numbers = take(number_lesions(mask == LESION).astype(np.float32), cells, 0)
+        moved = take(mask, cells, NOT_GRADABLE)
         return cls(stored, years_between(baseline, stored), Placed.on(scan, moved, numbers))
 
 

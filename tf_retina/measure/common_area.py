@@ -8,7 +8,7 @@ from tf_retina.measure.ez import measure_ez
 from tf_retina.measure.flecks import measure_rings, place_fleck
 from tf_retina.measure.lesions import Lesions, number_lesions
 from tf_retina.measure.rows import Measurement, measured, unknown
-from tf_retina.scans import NOT_GRADABLE, AnyScan, FundusImage, Volume
+from tf_retina.scans import LESION, NOT_GRADABLE, AnyScan, FundusImage, Volume
 
 EDGE_METRIC = "fleck_leading_edge_um"
 _EDGE_SHARE = 0.95
@@ -27,7 +27,8 @@ class Placed:
         """Sizes are in mm², or in mm on a line scan."""
         is_line = isinstance(scan, Volume) and scan.is_line
         weights = scan.axes_um[1][1:2] / 1000 if is_line else scan.cells_mm2
-        return cls(mask, Lesions.of(number_lesions(mask) if numbers is None else numbers, weights))
+        numbers = number_lesions(mask == LESION) if numbers is None else numbers
+        return cls(mask, Lesions.of(numbers, weights))
 
     @property
     def gradable(self) -> np.ndarray:
