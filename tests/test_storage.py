@@ -1,7 +1,8 @@
 import pytest
 
 from tf_retina import RetinaError
-from tf_retina.storage import new_folder, read_json, replacing, require_unused
+from tf_retina.formats import read_json
+from tf_retina.storage import new_folder, replacing, require_unused
 
 
 def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_else(tmp_path):

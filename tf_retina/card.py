@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from tf_retina.errors import RetinaError, naming
-from tf_retina.storage import read_json, write_json
+from tf_retina.formats import read_json, write_json
 
 Task = Literal["flecks", "ez"]
 AUTOFLUORESCENCE = "autofluorescence"

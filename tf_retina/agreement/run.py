@@ -14,9 +14,10 @@ from tf_retina.agreement.pairs import Pair, compare_pair
 from tf_retina.agreement.sides import Reading, pair_up, read_side
 from tf_retina.analysis.folder import REPORT_FILE
 from tf_retina.errors import RetinaError
+from tf_retina.formats import write_dictionary, write_table
 from tf_retina.options import CompareOptions
 from tf_retina.report.comparison import write_comparison_page
-from tf_retina.storage import new_folder, require_unused, write_dictionary, write_table
+from tf_retina.storage import new_folder, require_unused
 
 
 @dataclass(frozen=True)

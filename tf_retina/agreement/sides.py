@@ -13,6 +13,7 @@ from tf_retina.analysis.folder import STUDY_FILE, result_folders
 from tf_retina.analysis.names import name_scans
 from tf_retina.analysis.stored import AUTOMATIC_FILE, SCANS_FOLDER, Stored
 from tf_retina.errors import RetinaError, naming
+from tf_retina.formats import read_json
 from tf_retina.io.dates import read_date, shared_orders
 from tf_retina.io.discovery import MASK_FILE, RESULT_FILE, holds_volume
 from tf_retina.io.images import list_files
@@ -21,7 +22,6 @@ from tf_retina.labels.ez import GradedVolume, read_graded_volume
 from tf_retina.labels.flecks import GradedImage, read_graded_image
 from tf_retina.labels.masks import read_mask
 from tf_retina.scans import NOT_GRADABLE, AnyScan, fingerprint
-from tf_retina.storage import read_json
 
 
 @dataclass(frozen=True)

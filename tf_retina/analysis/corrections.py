@@ -11,6 +11,7 @@ from tf_retina.analysis.result import scale_of
 from tf_retina.analysis.stored import INTERVALS_FILE, Stored, store
 from tf_retina.analysis.tasks import Analysis
 from tf_retina.errors import RetinaError, naming
+from tf_retina.formats import digest
 from tf_retina.labels.ez import read_intervals
 from tf_retina.scans import (
     NO_LESION,
@@ -21,7 +22,6 @@ from tf_retina.scans import (
     fingerprint,
     with_fovea,
 )
-from tf_retina.storage import digest
 
 
 @dataclass(frozen=True)

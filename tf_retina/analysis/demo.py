@@ -11,13 +11,14 @@ import numpy as np
 from tf_retina.analysis.corrections import Draft
 from tf_retina.analysis.folder import REPORT_FILE, claim_folder, folder_for, write_summaries
 from tf_retina.analysis.tasks import EZ, FLECKS, Pipeline
+from tf_retina.formats import write_table
 from tf_retina.simulate.ez_maps import Raster
 from tf_retina.simulate.fundus_images import simulate_image
 from tf_retina.simulate.fundus_view import View
 from tf_retina.simulate.oct_backgrounds import draw_oct_background
 from tf_retina.simulate.visits import fundus_visit, oct_visit
 from tf_retina.simulate.volumes import simulate_volume
-from tf_retina.storage import write_bytes, write_table
+from tf_retina.storage import write_bytes
 from tf_retina.study.run import run_study
 
 STUDY_FOLDER, INPUTS_FOLDER = "study", "study_inputs"

@@ -11,12 +11,13 @@ from natsort import natsorted
 
 from tf_retina.analysis.stored import SCANS_FOLDER, Stored
 from tf_retina.errors import RetinaError
+from tf_retina.formats import write_table
 from tf_retina.io.discovery import RESULT_FILE
 from tf_retina.measure.flecks import Fleck
 from tf_retina.measure.rows import Measurement
 from tf_retina.report.page import write_report
 from tf_retina.scans import AnyScan, fingerprint
-from tf_retina.storage import holding, write_table
+from tf_retina.storage import holding
 
 TABLE_FILE = "measurements.csv"
 FLECKS_FILE = "flecks.csv"

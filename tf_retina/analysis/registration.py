@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from tf_retina.errors import RetinaError, naming
+from tf_retina.formats import write_json
 from tf_retina.io.fundus import read_image
 from tf_retina.io.images import green
 from tf_retina.io.overlays import find_scale_mark, split_panels
@@ -15,7 +16,7 @@ from tf_retina.register.matches import grid, warp
 from tf_retina.register.quadratic import Pairs
 from tf_retina.register.views import View, view_of
 from tf_retina.report.flicker import flicker_page
-from tf_retina.storage import new_folder, require_unused, write_bytes, write_json
+from tf_retina.storage import new_folder, require_unused, write_bytes
 
 _MIN_LANDMARKS, _LANDMARK_SPREAD = 3, 0.05
 

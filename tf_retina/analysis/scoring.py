@@ -13,6 +13,7 @@ from tf_retina.analysis.names import name_scans
 from tf_retina.analysis.tasks import EZ, FLECKS
 from tf_retina.card import ModelCard
 from tf_retina.errors import RetinaError, naming
+from tf_retina.formats import write_table
 from tf_retina.io.manifest import Entry, read_manifest
 from tf_retina.labels.check import Reader, check_entries
 from tf_retina.labels.ez import GradedVolume, read_graded_volume
@@ -25,7 +26,7 @@ from tf_retina.predict.flecks import predict_flecks
 from tf_retina.predict.model import Model, load_card, named_model
 from tf_retina.prepare.fundus import prepare_for
 from tf_retina.scans import LESION, NOT_GRADABLE
-from tf_retina.storage import require_unused, write_table
+from tf_retina.storage import require_unused
 
 SCORES_FILE = "scores.csv"
 _OVERLAPS = ("dice", "precision", "recall", "iou")

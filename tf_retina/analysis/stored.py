@@ -11,11 +11,12 @@ import numpy as np
 
 from tf_retina.analysis.result import Finding, Result
 from tf_retina.errors import naming
+from tf_retina.formats import digest, read_json, to_json
 from tf_retina.io.discovery import MASK_FILE, RESULT_FILE
 from tf_retina.labels.masks import read_mask
 from tf_retina.report.wording import why_not_measured
 from tf_retina.scans import AnyScan, FundusImage, Point, Sources, Volume
-from tf_retina.storage import digest, read_json, remove_partial, replacing, to_json
+from tf_retina.storage import remove_partial, replacing
 
 SCANS_FOLDER = "scans"
 AUTOMATIC_FILE, INTERVALS_FILE = "automatic_mask.png", "intervals.csv"

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from tf_retina.errors import RetinaError
+from tf_retina.formats import read_json
 from tf_retina.io.discovery import MASK_FILE, RESULT_FILE
 from tf_retina.labels.masks import read_mask
 from tf_retina.scans import FundusImage, Volume, fingerprint
-from tf_retina.storage import read_json
 
 
 def read_result(folder: Path) -> dict:

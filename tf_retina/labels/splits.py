@@ -7,9 +7,9 @@ from pathlib import Path
 from natsort import natsorted
 
 from tf_retina.errors import RetinaError, naming
+from tf_retina.formats import write_table
 from tf_retina.io.manifest import Entry
 from tf_retina.io.tables import read_table
-from tf_retina.storage import write_table
 
 SPLITS_FILE = "splits.csv"
 # Only EZ loss has `combine`: eyes for the CPN, which stage one does not train on.

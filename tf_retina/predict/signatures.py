@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from tf_retina.card import HEADS, ModelCard
+from tf_retina.formats import parse_json
 from tf_retina.predict import wire
-from tf_retina.storage import parse_json
 
 # About a second's work on two cores, and at least one scan: far inside a server's time limit.
 _COMPACT_PIXELS, _OTHER_PIXELS = 2**22, 2**19

@@ -9,8 +9,8 @@ import tensorflow as tf
 
 from tf_retina.card import ModelCard
 from tf_retina.errors import RetinaError
+from tf_retina.formats import read_json
 from tf_retina.records.shards import DESCRIPTION_FILE, common_features, label_cells
-from tf_retina.storage import read_json
 
 _OPEN_SHARDS = 64
 

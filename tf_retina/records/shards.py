@@ -11,8 +11,9 @@ import tensorflow as tf
 from tqdm import tqdm
 
 from tf_retina.card import ModelCard
+from tf_retina.formats import write_json
 from tf_retina.labels.splits import write_splits
-from tf_retina.storage import new_folder, write_json
+from tf_retina.storage import new_folder
 from tf_retina.workers import in_processes
 
 Example = dict[str, np.ndarray]

@@ -11,11 +11,11 @@ import keras
 import tensorflow as tf
 
 from tf_retina.card import HEADS, ModelCard
+from tf_retina.formats import to_json
 from tf_retina.models.networks import Predictor, input_shape, traced_predictor
 from tf_retina.predict import ez, wire
 from tf_retina.predict.flecks import side_multiple
 from tf_retina.prepare.fundus import CANVAS_PX
-from tf_retina.storage import to_json
 
 Outputs = dict[str, tf.Tensor]
 # A function, and its inputs.

@@ -7,11 +7,12 @@ from datetime import date
 from pathlib import Path
 
 from tf_retina.errors import RetinaError, naming
+from tf_retina.formats import write_table
 from tf_retina.io.discovery import find_scans, holds_volume, images_in, volumes_in
 from tf_retina.io.images import list_files
 from tf_retina.io.manifest import EYES
 from tf_retina.io.stack import looks_like_stack
-from tf_retina.storage import replacing, write_table
+from tf_retina.storage import replacing
 
 _COLUMNS = ("path", "patient", "eye", "date", "task", "um_per_px", "spacing_um", "first_bscan")
 _DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)(?!\d)")

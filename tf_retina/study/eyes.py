@@ -12,12 +12,13 @@ from tf_retina.analysis.stored import SCANS_FOLDER, Stored
 from tf_retina.analysis.tasks import PIPELINES
 from tf_retina.card import Task
 from tf_retina.errors import RetinaError, ServerError, naming, unexpected
+from tf_retina.formats import digest, read_json, write_json, write_table
 from tf_retina.io.discovery import RESULT_FILE
 from tf_retina.register.visits import Alignment
 from tf_retina.report.pictures import PICTURE_FILE
 from tf_retina.report.visits import aligned_picture, change_map
 from tf_retina.report.wording import headline
-from tf_retina.storage import digest, read_json, replacing, write_json, write_table
+from tf_retina.storage import replacing
 from tf_retina.study import change, review
 from tf_retina.study.change import Aligned, Row
 from tf_retina.study.dictionary import CHANGE_FILE, RATES_FILE, TRACKS_FILE, columns_of

@@ -16,10 +16,11 @@ from tf_retina.analysis.stored import SCANS_FOLDER, Stored
 from tf_retina.analysis.tasks import PIPELINES
 from tf_retina.card import Task
 from tf_retina.errors import RetinaError, naming
+from tf_retina.formats import DICTIONARY_FILE, read_json, write_json
 from tf_retina.options import StudyOptions
 from tf_retina.predict.model import load_card
 from tf_retina.report.study import PATIENTS_FOLDER, write_study_pages
-from tf_retina.storage import DICTIONARY_FILE, holding, read_json, write_json
+from tf_retina.storage import holding
 from tf_retina.study.dictionary import TABLES
 from tf_retina.study.eyes import EYE_FILE, EYES_FOLDER, Series, follow_eye
 from tf_retina.study.intake import Visit, name_of, read_visits

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from tf_retina.analysis.folder import TABLE_FILE, failed_row
 from tf_retina.errors import RetinaError
+from tf_retina.formats import join_tables, read_json, write_dictionary, write_table
 from tf_retina.stats.intervals import mean_and_sd
-from tf_retina.storage import join_tables, read_json, write_dictionary, write_table
 from tf_retina.study import review
 from tf_retina.study.change import Row
 from tf_retina.study.dictionary import COHORT_FILE, SCANS_FILE, TABLES, columns_of

@@ -13,13 +13,14 @@ from tf_retina.analysis.result import describe_model
 from tf_retina.analysis.stored import INTERVALS_FILE, SCANS_FOLDER, Stored
 from tf_retina.analysis.tasks import PIPELINES
 from tf_retina.errors import RetinaError, naming
+from tf_retina.formats import digest
 from tf_retina.io.volumes import files_of
 from tf_retina.options import FleckOptions
 from tf_retina.predict.model import Model
 from tf_retina.register.visits import Alignment, Anchor, align_by_fovea, align_by_vessels
 from tf_retina.report.page import write_scan_page
 from tf_retina.scans import AnyScan, Volume, fingerprint, with_fovea
-from tf_retina.storage import digest, write_bytes
+from tf_retina.storage import write_bytes
 from tf_retina.study.intake import LABEL_COLUMNS, Visit
 
 # Beside a result: a digest of all that it was made from. It is written last.

@@ -12,13 +12,14 @@ import tensorflow as tf
 from tqdm import tqdm
 
 from tf_retina.errors import RetinaError
-from tf_retina.measure.scores import Tally
+from tf_retina.formats import read_json, write_json
 from tf_retina.models.networks import load_weights, weights_file
-from tf_retina.storage import read_json, replacing, write_json
+from tf_retina.storage import replacing
 from tf_retina.training.cluster import Cluster
-from tf_retina.training.lessons import Batch, Judgement, Lesson
+from tf_retina.training.lessons import Batch, Lesson
 from tf_retina.training.optimizers import Stage, build_optimizer, rate_schedule, to_checkpoint
 from tf_retina.training.options import TrainOptions
+from tf_retina.training.validation import validator
 
 
 def train_stage(
@@ -33,14 +34,19 @@ def train_stage(
     )
     latest = checkpoints.restore_or_initialize()
     done = int(latest.rpartition("-")[2]) if latest else 0
-    judge = tf.function(lesson.judge, input_signature=[lesson.validation.element_spec])
-    keep = partial(_keep_if_best, network, lesson, options.out, folder / "best.json")
+    validate = validator(lesson)
     board = _board(options.out / "tensorboard" / stage.name, cluster)
     cluster.wait_for_all()
 
+    def keep_if_best(step: int) -> dict[str, float]:
+        validation = validate()
+        validation.log(step)
+        _keep_if_best(network, lesson, options.out, folder / "best.json", validation.scores)
+        return validation.scores
+
     with board.as_default(), tqdm(None, stage.name, stage.steps, initial=done, disable=None) as bar:
         if stage.trained and not done and cluster.is_chief:
-            keep(_validate(judge, lesson, 0))
+            keep_if_best(0)
         step = _step_function(network, lesson, optimizer, cluster)
         batches = None
         while done < stage.steps:
@@ -59,23 +65,17 @@ def train_stage(
                 logs["learning_rate"] = rate_schedule(stage, options)(done)
                 for name, value in logs.items():
                     tf.summary.scalar(f"train/{name}", value, done)
-                scores = _validate(judge, lesson, done)
+                scores = keep_if_best(done)
                 board.flush()
                 bar.write(
                     f"{stage.name} step {done}/{stage.steps}: training loss {logs['loss']:.4f}, "
                     f"validation loss {scores['loss']:.4f}, Dice {scores['dice']:.4f}, "
                     f"AUPR {scores['aupr']:.4f}"
                 )
-                keep(scores)
                 checkpoints.save(done)
     cluster.wait_for_all()
     load_weights(network, options.out)
     cluster.wait_for_all()
-
-
-def validate(lesson: Lesson) -> tuple[dict[str, float], Tally]:
-    """The scores of the lesson's network as it is now."""
-    return _score(tf.function(lesson.judge, [lesson.validation.element_spec]), lesson)[:2]
 
 
 def save_weights(network: keras.Model, run: Path) -> None:
@@ -113,7 +113,7 @@ def _step_function(
 
 
 def _take_steps(step: Callable, batches: Iterator, count: int, bar: tqdm) -> dict[str, float]:
-    """The mean of each loss, and the share of the time spent waiting for examples."""
+    """The mean of each loss, a step's time, and the share of it spent waiting for examples."""
     losses, waited_s, start_s = defaultdict(list), 0.0, time.perf_counter()
     for _ in range(count):
         asked_s = time.perf_counter()
@@ -123,7 +123,8 @@ def _take_steps(step: Callable, batches: Iterator, count: int, bar: tqdm) -> dic
             losses[name].append(float(loss))
         bar.update()
     means = {name: float(np.mean(values)) for name, values in losses.items()}
-    return means | {"input_wait_share": waited_s / (time.perf_counter() - start_s)}
+    spent_s = time.perf_counter() - start_s
+    return means | {"step_s": spent_s / count, "input_wait_share": waited_s / spent_s}
 
 
 def _keep_if_best(
@@ -137,34 +138,3 @@ def _keep_if_best(
     if not best_file.exists() or rank(scores) > rank(read_json(best_file)):
         save_weights(network, run)
         write_json(best_file, scores)
-
-
-def _validate(judge: Callable, lesson: Lesson, step: int) -> dict[str, float]:
-    scores, _, first = _score(judge, lesson)
-    tf.summary.image("validation/overlay", _tint(first), step, max_outputs=8)
-    for name, value in scores.items():
-        tf.summary.scalar(f"validation/{name}", value, step)
-    return scores
-
-
-def _score(judge: Callable, lesson: Lesson) -> tuple[dict[str, float], Tally, Judgement]:
-    """The scores, the tally behind them, and the first batch."""
-    losses, tally, first = [], Tally(), None
-    for batch in lesson.validation:
-        judged = judge(batch)
-        losses.append(float(judged.loss))
-        tally.add(judged.true.numpy(), np.nan_to_num(judged.probability.numpy()))
-        first = first or judged
-    assert first is not None
-    return (
-        {"loss": float(np.mean(losses)), "dice": tally.dice(0.5), "aupr": tally.aupr()},
-        tally,
-        first,
-    )
-
-
-def _tint(judged: Judgement) -> tf.Tensor:
-    """(batch, y, x) grey levels with the truth in green and the prediction in red; both, yellow."""
-    grey, masks = tf.cast(judged.grey, tf.float32), (judged.probability >= 0.5, judged.true)
-    colours = [tf.where(mask, 255.0, 0.0) + tf.zeros_like(grey) for mask in masks]
-    return (0.7 * grey[..., None] + 0.3 * tf.stack([*colours, tf.zeros_like(grey)], -1)) / 255

@@ -10,13 +10,14 @@ import keras
 
 from tf_retina.card import CARD_FILE, ModelCard, Task
 from tf_retina.errors import RetinaError
+from tf_retina.formats import read_json, write_json
 from tf_retina.labels.splits import SPLITS_FILE, write_splits
 from tf_retina.models import networks
 from tf_retina.models.pretrained import find_weights, load_pretrained
 from tf_retina.predict.model import SAVED_MODEL_FOLDER
 from tf_retina.records.reading import Records
 from tf_retina.serving.saved_model import write_saved_model
-from tf_retina.storage import read_json, replacing, require_unused, write_json
+from tf_retina.storage import replacing, require_unused
 from tf_retina.training import loop
 from tf_retina.training.cluster import Cluster, computing_in, share_batch_statistics
 from tf_retina.training.ez import ez_lesson
@@ -25,6 +26,7 @@ from tf_retina.training.lessons import Lesson
 from tf_retina.training.optimizers import Stage
 from tf_retina.training.options import TrainOptions
 from tf_retina.training.plan import plan_card, starting_model, teachable
+from tf_retina.training.validation import validator
 
 SETTINGS_FILE = "settings.json"
 _VALIDATIONS, _MOST_STEPS_TO_LOSE = 12, 2000
@@ -121,7 +123,8 @@ def _train_parts(
         if cluster.is_chief and not stages:
             loop.save_weights(network, options.out)
         if cluster.is_chief and lesson:
-            scores[part], tally = loop.validate(lesson)
+            validation = validator(lesson)()
+            scores[part], tally = validation.scores, validation.tally
             if part != "landmarks":
                 threshold = tally.best_threshold() if tally.has_lesions else card.threshold
     return replace(card, scores=scores, threshold=options.threshold or threshold)
