@@ -1,8 +1,9 @@
 """Errors that a user can put right. The command prints them as one line, with no traceback."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 
 class RetinaError(Exception):
@@ -16,6 +17,17 @@ class RetinaError(Exception):
 
 class ServerError(RetinaError):
     """A model's server cannot be used. It is no fault of the scan, so the next would fail too."""
+
+
+class Problems(list[RetinaError]):
+    """What is wrong with one row, so that all of it can be told at once."""
+
+    def attempt(self, step: Callable[..., Any], *arguments: Any) -> Any:
+        """The step's result, or None if it has a problem."""
+        try:
+            return step(*arguments)
+        except RetinaError as error:
+            self.append(error)
 
 
 @contextmanager

@@ -1,9 +1,10 @@
-"""Run jobs in worker processes."""
+"""Run jobs in worker processes, or in threads."""
 
 import os
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,12 @@ def in_processes(jobs: Iterable, processes: int, **options: Any) -> Iterator:
         return parallel(jobs)
     finally:
         signal.signal(signal.SIGINT, handler)
+
+
+def in_threads(function: Callable, items: Iterable, threads: int | None = None) -> Iterator:
+    """Each result in order. For work that is mostly reading, OpenCV or LiteRT."""
+    with ThreadPoolExecutor(threads or joblib.cpu_count()) as pool:
+        yield from pool.map(function, items)
 
 
 def _from_folder(folder: Path, function: Callable, arguments: tuple, keywords: dict) -> Any:

@@ -9,12 +9,12 @@ import pandas as pd
 
 from tf_retina.agreement.pairs import DIAMETERS_UM, TALLIES, Pair, tally_columns
 from tf_retina.errors import RetinaError
+from tf_retina.measure.scores import OVERLAPS
 from tf_retina.options import CompareOptions
 from tf_retina.stats import comparisons
 from tf_retina.stats.agreement import agreement
 from tf_retina.stats.intervals import mean_and_sd
 
-SCORES = ("dice", "precision", "recall", "iou")
 _AREAS_MM2 = (0, 0.1, 1, 10)
 _KEYS = ["task", "region", "metric"]
 
@@ -38,7 +38,7 @@ def overlap_rows(scans: pd.DataFrame) -> Iterator[Row]:
             classes[name] = theirs[theirs["area_a_mm2"].astype(float).between(low, high, "right")]
         for name, chosen in classes.items():
             empty = int(((chosen["lesions_a"] == 0) & (chosen["lesions_b"] == 0)).sum())
-            for score in SCORES if len(chosen) else ():
+            for score in OVERLAPS if len(chosen) else ():
                 known = chosen.dropna(subset=score)
                 about = {"task": task, "area_a_mm2": name, "score": score, "scans": len(known)}
                 spread = (

@@ -24,7 +24,7 @@ def join_covariates(
     with naming(path):
         rows = read_table(path, wanted or ["scan", "patient"])
         days = (row.cells.get("date", "") for row in rows)
-        orders = (options.date_order,) if options.date_order else shared_orders(days)
+        orders = shared_orders(days, options.date_order)
         index = defaultdict(list)
         for row in rows:
             with naming(f"row {row.number}"):

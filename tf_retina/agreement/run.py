@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import joblib
 import pandas as pd
 
 from tf_retina.agreement import analyses
@@ -18,6 +17,7 @@ from tf_retina.formats import write_dictionary, write_table
 from tf_retina.options import CompareOptions
 from tf_retina.report.comparison import write_comparison_page
 from tf_retina.storage import new_folder, require_unused
+from tf_retina.workers import in_threads
 
 
 @dataclass(frozen=True)
@@ -82,9 +82,8 @@ def _compare_all(
         # A mask that nobody corrected would agree with itself.
         left_out += [(ours.name, "not corrected") for ours, _ in matched if not ours.corrected]
         matched = [pair for pair in matched if pair[0].corrected]
-    jobs = (joblib.delayed(_attempt)(*readings) for readings in matched)
     pairs, first_error = [], ""
-    for (ours, _), pair in zip(matched, joblib.Parallel(-1, prefer="threads")(jobs), strict=True):
+    for (ours, _), pair in zip(matched, in_threads(_attempt, matched), strict=True):
         if isinstance(pair, RetinaError):
             left_out.append((ours.name, pair.cause))
             first_error = first_error or f"; {pair}"
@@ -97,8 +96,8 @@ def _compare_all(
     return pairs, left_out
 
 
-def _attempt(a: Reading, b: Reading) -> Pair | RetinaError:
+def _attempt(readings: tuple[Reading, Reading]) -> Pair | RetinaError:
     try:
-        return compare_pair(a, b)
+        return compare_pair(*readings)
     except RetinaError as error:
         return error

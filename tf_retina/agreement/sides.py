@@ -120,7 +120,7 @@ def _masks(folder: Path) -> list[Reading]:
 def _labels(manifest: Path, date_order: str | None) -> list[Reading]:
     entries = read_manifest(manifest)
     days = [entry.row.cells.get("date", "") for entry in entries]
-    orders = (date_order,) if date_order else shared_orders(days)
+    orders = shared_orders(days, date_order)
     readings, problems = [], []
     for entry, day in zip(entries, days, strict=True):
         try:

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from tf_retina.analysis.corrections import Draft
 from tf_retina.analysis.folder import REPORT_FILE, claim_folder, folder_for, write_summaries
 from tf_retina.analysis.tasks import EZ, FLECKS, Pipeline
 from tf_retina.formats import write_table
+from tf_retina.io.images import to_png
 from tf_retina.simulate.ez_maps import Raster
 from tf_retina.simulate.fundus_images import simulate_image
 from tf_retina.simulate.fundus_view import View
@@ -58,7 +58,7 @@ def _analyse(out: Path, name: str, pipeline: Pipeline, scan: Any) -> None:
 
 def _write_visits(folder: Path) -> Iterator[dict[str, Any]]:
     def save(name: str, pixels: np.ndarray) -> None:
-        write_bytes(folder / name, cv2.imencode(".png", pixels)[1].tobytes())
+        write_bytes(folder / name, to_png(pixels))
 
     for visit, day in enumerate(_DATES):
         for eye, seed in _FLECK_SEEDS.items():

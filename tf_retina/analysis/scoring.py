@@ -19,7 +19,7 @@ from tf_retina.labels.check import Reader, check_entries
 from tf_retina.labels.ez import GradedVolume, read_graded_volume
 from tf_retina.labels.flecks import GradedImage, read_graded_image
 from tf_retina.labels.splits import TEST, patients_learnt_from, same_patient_key, stated_split
-from tf_retina.measure.scores import Tally, overlap_scores
+from tf_retina.measure.scores import OVERLAPS, Tally, overlap_scores
 from tf_retina.measure.touching import count_flecks
 from tf_retina.predict.doubts import why_mostly_unseen
 from tf_retina.predict.flecks import predict_flecks
@@ -29,7 +29,6 @@ from tf_retina.scans import LESION, NOT_GRADABLE
 from tf_retina.storage import require_unused
 
 SCORES_FILE = "scores.csv"
-_OVERLAPS = ("dice", "precision", "recall", "iou")
 
 
 @dataclass
@@ -58,7 +57,7 @@ class Scores:
     def summary(self) -> str:
         patients = len({row["patient"] for row in self.rows})
         lines = [f"{len(self.rows)} scans of {patients} patients; mean ± SD over scans:"]
-        lines += [_spread(name, (row[name] for row in self.rows)) for name in _OVERLAPS]
+        lines += [_spread(name, (row[name] for row in self.rows)) for name in OVERLAPS]
         with_area = [row for row in self.rows if row["true_mm2"] is not None]
         errors = (row["found_mm2"] - row["true_mm2"] for row in with_area)
         lines.append(_spread("area error, mm²", errors))

@@ -6,13 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from tf_retina.analysis.result import Finding, Result
 from tf_retina.errors import naming
 from tf_retina.formats import digest, read_json, to_json
 from tf_retina.io.discovery import MASK_FILE, RESULT_FILE
+from tf_retina.io.images import to_png
 from tf_retina.labels.masks import read_mask
 from tf_retina.report.wording import why_not_measured
 from tf_retina.scans import AnyScan, FundusImage, Point, Sources, Volume
@@ -114,11 +114,11 @@ class Stored:
 
 def store(folder: Path, result: Result, finding: Finding, key: str, *, edited: bool) -> Stored:
     """An `edited` mask.png stays as its grader saved it. `key` says what `finding` came from."""
-    automatic = _to_png(finding.mask)
+    automatic = to_png(finding.mask)
     masks = (
         {}
         if edited
-        else {MASK_FILE: automatic if result.mask is finding.mask else _to_png(result.mask)}
+        else {MASK_FILE: automatic if result.mask is finding.mask else to_png(result.mask)}
     )
     y_px, x_px = finding.fovea_px or (None, None)
     layout = vars(result.pictures)
@@ -146,10 +146,6 @@ def store(folder: Path, result: Result, finding: Finding, key: str, *, edited: b
         for file in masks:
             (folder / file).unlink(missing_ok=True)
     return Stored(folder, content)
-
-
-def _to_png(mask: np.ndarray) -> bytes:
-    return cv2.imencode(".png", mask)[1].tobytes()
 
 
 def _digest(path: Path) -> str | None:

@@ -67,7 +67,7 @@ FLECKS = Pipeline(
 )
 EZ = Pipeline(
     "ez",
-    (bands.PREPARATION, bands.WHOLE_PREPARATION),
+    bands.PREPARATIONS,
     volumes_in,
     lambda path, options, _: read_volume(path, options),
     lambda volume, model, _: VolumeAnalysis(volume, model),

@@ -20,8 +20,10 @@ _TIME = re.compile(
 _FILLERS = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\bof\b")
 
 
-def shared_orders(texts: Iterable[str]) -> tuple[str, ...]:
+def shared_orders(texts: Iterable[str], given: str | None = None) -> tuple[str, ...]:
     """The orders that fit a whole column: one 25/03/2021 shows how 04/03/2022 is meant."""
+    if given:
+        return (given,)
     orders = set(ORDERS)
     for text in texts:
         if not _states_its_order(parts := _parts(text)) and (readings := _readings(parts)):

@@ -1,4 +1,4 @@
-"""Decode picture files to grey pixels."""
+"""Decode picture files to pixels, and encode our own."""
 
 import os
 import warnings
@@ -86,6 +86,11 @@ def decode(image: Image.Image) -> np.ndarray:
         return np.asarray(image).astype(np.uint16)
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
     return np.asarray(image if image.mode == mode else image.convert(mode))
+
+
+def to_png(pixels: np.ndarray) -> bytes:
+    """Of grey, or of blue, green and red."""
+    return cv2.imencode(".png", pixels)[1].tobytes()
 
 
 def to_grey(pixels: np.ndarray) -> np.ndarray:

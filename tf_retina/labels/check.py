@@ -5,14 +5,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import joblib
 from tqdm import tqdm
 
-from tf_retina.errors import RetinaError
+from tf_retina.errors import Problems, RetinaError
 from tf_retina.io.manifest import Entry, read_manifest
 from tf_retina.labels import ez, flecks
 from tf_retina.labels.splits import same_patient_key, stated_split
 from tf_retina.scans import fingerprint
+from tf_retina.workers import in_threads
 
 # Reads a row as a GradedImage or a GradedVolume.
 Reader = Callable[[Entry], Any]
@@ -27,8 +27,7 @@ def check_manifest(manifest: Path, read: Reader) -> list[Entry]:
 
 
 def check_entries(manifest: Path, entries: Sequence[Entry], read: Reader) -> None:
-    jobs = (joblib.delayed(_check)(entry, read) for entry in entries)
-    checked = joblib.Parallel(-1, prefer="threads", return_as="generator")(jobs)
+    checked = in_threads(partial(_check, read=read), entries)
     problems = []
     scans: dict[str, int] = {}
     patients: dict[str, Entry] = {}
@@ -47,20 +46,13 @@ def check_entries(manifest: Path, entries: Sequence[Entry], read: Reader) -> Non
 
 def _check(entry: Entry, read: Reader) -> tuple[str | None, list[str]]:
     """The scan's fingerprint, and the row's own problems."""
-    problems = []
-
-    def attempt(step: Callable[[], Any]) -> Any:
-        try:
-            return step()
-        except RetinaError as error:
-            problems.append(str(error))
-
-    attempt(lambda: entry.patient)
-    attempt(lambda: stated_split(entry))
-    digest = attempt(lambda: fingerprint(read(entry).scan))
+    problems = Problems()
+    problems.attempt(lambda: entry.patient)
+    problems.attempt(stated_split, entry)
+    digest = problems.attempt(lambda: fingerprint(read(entry).scan))
     for column in sorted(entry.row.cells.keys() & _PATH_COLUMNS):
-        attempt(partial(entry.path, column))
-    return digest, list(dict.fromkeys(problems))
+        problems.attempt(entry.path, column)
+    return digest, list(dict.fromkeys(map(str, problems)))
 
 
 def _conflicts(entry: Entry, first: Entry) -> list[str]:

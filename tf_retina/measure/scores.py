@@ -2,6 +2,7 @@
 
 import numpy as np
 
+OVERLAPS = ("dice", "precision", "recall", "iou")
 _BINS = 10_000
 # Beyond these, a threshold says more about a few validation scans than about the model.
 _THRESHOLDS = np.arange(10, 91) / 100

@@ -11,6 +11,7 @@ from tf_retina.scans import Volume
 
 # What a network is shown: bands, or whole B-scans as in De Silva et al.
 PREPARATION, WHOLE_PREPARATION = "rpe_bands_1", "whole_bscans_1"
+PREPARATIONS = PREPARATION, WHOLE_PREPARATION
 WHOLE_ROWS = 512
 ROWS_ABOVE_RPE, ROWS_BELOW_RPE = 48, 16
 BAND_ROWS = ROWS_ABOVE_RPE + ROWS_BELOW_RPE

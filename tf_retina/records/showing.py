@@ -5,6 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from tf_retina.io.images import to_png
 from tf_retina.prepare.bands import ROWS_ABOVE_RPE
 from tf_retina.prepare.filters import resize
 from tf_retina.records.reading import Records
@@ -43,7 +44,7 @@ def draw_records(records: Records, out: Path) -> None:
         for name, described in records.sets.items():
             sample = records.read(name, seed=0).take(min(_DRAWN, described["examples"]))
             tiles = list(map(_tile, sample.as_numpy_iterator()))
-            write_bytes(folder / f"{name}.png", cv2.imencode(".png", _sheet(tiles))[1].tobytes())
+            write_bytes(folder / f"{name}.png", to_png(_sheet(tiles)))
 
 
 def _masks(example: Example) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from tf_retina.measure.scores import OVERLAPS
 from tf_retina.options import CompareOptions
 from tf_retina.report import plots
 from tf_retina.report.page import write_page
@@ -32,10 +33,7 @@ def write_comparison_page(
             for row in own["tests"]
             if row["region"] == "whole" and "preserved" not in str(row["metric"])
         ]
-        scores = {
-            name: theirs[name].dropna().to_numpy(float)
-            for name in ("dice", "precision", "recall", "iou")
-        }
+        scores = {name: theirs[name].dropna().to_numpy(float) for name in OVERLAPS}
         drawn = [
             plots.violins("Overlap, a scan", scores),
             *_plots(own, values[values["task"] == task], options),

@@ -21,6 +21,11 @@ from tf_retina.storage import replacing
 # Up to this size the page holds its pictures and can be sent alone. Past it, it links to them.
 EMBED_BYTES = 25_000_000
 
+RADII_UM = {
+    task: [ring.outer_um for ring in grid[:-1]]
+    for task, grid in (("ez", ETDRS), ("flecks", FLECK_RINGS))
+}
+
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("tf_retina.report"),
     autoescape=True,
@@ -66,7 +71,7 @@ def _view(name: str, result: dict, address: partial[str]) -> dict[str, Any]:
         "model": result["model"],
         "layout": layout,
         "angle_deg": math.degrees(layout["angle_rad"]),
-        "radii_um": [r.outer_um for r in (ETDRS if result["task"] == "ez" else FLECK_RINGS)[:-1]],
+        "radii_um": RADII_UM[result["task"]],
         "map": None,
         "bscans": None,
     }

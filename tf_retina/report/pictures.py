@@ -109,10 +109,10 @@ def _overlay(mask: np.ndarray, shape: tuple[int, ...], *, filled: bool) -> bytes
     lesion = (mask == LESION).view(np.uint8)
     colours = (mask == NOT_GRADABLE) + np.uint8(2 * filled) * lesion
     colours[cv2.dilate(lesion, np.ones((3, 3), np.uint8)) > lesion] = 3
-    return to_png(colours, _PALETTE)
+    return to_overlay(colours, _PALETTE)
 
 
-def to_png(colours: np.ndarray, palette: bytes) -> bytes:
+def to_overlay(colours: np.ndarray, palette: bytes) -> bytes:
     picture = Image.fromarray(colours)
     picture.putpalette(palette, "RGBA")
     encoded = io.BytesIO()

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from tf_retina.analysis.names import numbered, safe_name
-from tf_retina.measure.grids import ETDRS, FLECK_RINGS
-from tf_retina.report.page import write_page
+from tf_retina.report.page import RADII_UM, write_page
 from tf_retina.report.wording import MAIN_REGIONS
 
 PATIENTS_FOLDER = "patients"
@@ -67,9 +66,7 @@ def _series(name: str, content: Row, by_name: Mapping[str, Row]) -> Row:
         "trends": [
             _trend(r) for r in rates if r["region"] == "whole" and r["per_year"] is not None
         ],
-        "radii_um": [
-            r.outer_um for r in (ETDRS if visits[0]["task"] == "ez" else FLECK_RINGS)[:-1]
-        ],
+        "radii_um": RADII_UM[visits[0]["task"]],
     }
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from tf_retina.errors import naming
 from tf_retina.io.images import read_pixels
 from tf_retina.register.visits import Alignment, take, to_cells
-from tf_retina.report.pictures import to_jpeg, to_png
+from tf_retina.report.pictures import to_jpeg, to_overlay
 from tf_retina.scans import LESION, NOT_GRADABLE, AnyScan, Volume
 
 _SIDE_PX = 768
@@ -40,7 +40,7 @@ def change_map(then: np.ndarray, now: np.ndarray, baseline: AnyScan) -> bytes:
     )
     was, is_now = then == LESION, now == LESION
     kinds = [(then == NOT_GRADABLE) | (now == NOT_GRADABLE), was & is_now, is_now, was]
-    return to_png(np.select(kinds, [1, 2, 3, 4]).astype(np.uint8), _PALETTE)
+    return to_overlay(np.select(kinds, [1, 2, 3, 4]).astype(np.uint8), _PALETTE)
 
 
 def _edges_um(scan: AnyScan) -> tuple[np.ndarray, np.ndarray]:

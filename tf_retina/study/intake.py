@@ -1,6 +1,6 @@
 """From a manifest's rows to visits: who, which eye, when, and what kind of scan."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -10,7 +10,7 @@ from tf_retina.analysis.corrections import Label
 from tf_retina.analysis.names import numbered, safe_name
 from tf_retina.analysis.tasks import PIPELINES
 from tf_retina.card import ModelCard, Task
-from tf_retina.errors import RetinaError, naming
+from tf_retina.errors import Problems, RetinaError, naming
 from tf_retina.io.dates import read_date, shared_orders
 from tf_retina.io.discovery import holds_volume
 from tf_retina.io.manifest import EYES, Entry, read_manifest
@@ -92,7 +92,7 @@ def read_visits(manifest: Path, options: StudyOptions) -> list[Visit]:
     """Every row, in order. No scan is opened."""
     entries = read_manifest(manifest, COLUMNS)
     texts = [entry.row.cells.get("date", "") for entry in entries]
-    orders = (options.date_order,) if options.date_order else shared_orders(texts)
+    orders = shared_orders(texts, options.date_order)
     visits = _with_repeats([_visit(entry, orders, options) for entry in entries])
     names = numbered(
         name_of(v.patient, v.eye, v.date, v.task, v.series)
@@ -108,14 +108,8 @@ def name_of(*parts: object) -> str:
 
 
 def _visit(entry: Entry, orders: Sequence[str], options: StudyOptions) -> Visit:
-    problems: list[RetinaError] = []
-
-    def attempt(step: Callable[[], Any]) -> Any:
-        try:
-            return step()
-        except RetinaError as error:
-            problems.append(error)
-
+    problems = Problems()
+    attempt = problems.attempt
     row, path = entry.row, attempt(entry.path)
     patient = attempt(lambda: entry.patient)
     eye = attempt(lambda: row.text("eye") and row.choice("eye", EYES))
@@ -128,7 +122,7 @@ def _visit(entry: Entry, orders: Sequence[str], options: StudyOptions) -> Visit:
     attempt(lambda: (visit.by_fovea, entry.says_yes("simulated")))
     for column in (attempt(lambda: visit.label_column), "landmarks"):
         if column in cells and column != "ez_line":
-            attempt(lambda column=column: entry.path(column))  # type: ignore[misc]
+            attempt(entry.path, column)
     return replace(visit, problems=tuple(problems))
 
 

@@ -1,4 +1,4 @@
-"""Run a study, or check its manifest and write nothing."""
+"""Run a study."""
 
 import shutil
 from collections import defaultdict

@@ -3,25 +3,21 @@
 from dataclasses import replace
 from pathlib import Path
 
+from tf_retina.analysis.tasks import PIPELINES
 from tf_retina.card import NETWORKS, ModelCard, Task
 from tf_retina.errors import RetinaError, naming
 from tf_retina.predict.model import BUNDLED, load_card
-from tf_retina.prepare import bands, fundus
+from tf_retina.prepare import bands
 from tf_retina.records.reading import Records
 from tf_retina.training.ez_scans import has_lines, spans_bscans
 from tf_retina.training.options import TrainOptions
-
-_PREPARATIONS = {
-    "ez": (bands.PREPARATION, bands.WHOLE_PREPARATION),
-    "flecks": fundus.PREPARATIONS,
-}
 
 
 def plan_card(task: Task, records: Records, options: TrainOptions) -> ModelCard:
     """Refuses records that do not fit the task, the architecture or the model to start from."""
     card = records.card
     with naming(records.folder):
-        card.require(task, _PREPARATIONS[task])
+        card.require(task, PIPELINES[task].preparations)
         if options.architecture == "compact" and card.preparation == bands.WHOLE_PREPARATION:
             raise RetinaError("holds whole B-scans, and the compact networks take bands")
         if options.architecture == "deeplab" and not has_lines(records):
