@@ -1,5 +1,6 @@
 """Analyse one autofluorescence image."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from tf_retina.analysis.result import (
 from tf_retina.card import AUTOFLUORESCENCE
 from tf_retina.measure.flecks import list_flecks, measure_flecks
 from tf_retina.predict import doubts
-from tf_retina.predict.flecks import predict_flecks
+from tf_retina.predict.flecks import FleckPrediction, predict_flecks
 from tf_retina.predict.model import Model
 from tf_retina.prepare.fundus import prepare_for
 from tf_retina.report.pictures import fundus_pictures
@@ -28,10 +29,15 @@ class ImageAnalysis:
         self._prepared = prepare_for(model.card, image)
         self.made_by = describe_model(model) | {"paper_tiles": paper_tiles}
 
-    def find(self) -> Finding:
-        found = predict_flecks(
+    @cached_property
+    def prediction(self) -> FleckPrediction:
+        """Before any doubt about the kind of image."""
+        return predict_flecks(
             self._model, self._image, self._prepared, paper_tiles=self._paper_tiles
         )
+
+    def find(self) -> Finding:
+        found = self.prediction
         image, mask, why_not = self._image, found.mask, None
         fovea_px = image.fovea_px or found.fovea_px
         if self._model.card.modality == AUTOFLUORESCENCE:

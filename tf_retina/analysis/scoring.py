@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from tf_retina.analysis.ez import VolumeAnalysis
+from tf_retina.analysis.flecks import ImageAnalysis
 from tf_retina.analysis.names import name_scans
-from tf_retina.analysis.tasks import EZ, FLECKS
+from tf_retina.analysis.tasks import PIPELINES
 from tf_retina.card import ModelCard
 from tf_retina.errors import RetinaError, naming
 from tf_retina.formats import write_table
@@ -21,10 +23,7 @@ from tf_retina.labels.flecks import GradedImage, read_graded_image
 from tf_retina.labels.splits import TEST, patients_learnt_from, same_patient_key, stated_split
 from tf_retina.measure.scores import OVERLAPS, Tally, overlap_scores
 from tf_retina.measure.touching import count_flecks
-from tf_retina.predict.doubts import why_mostly_unseen
-from tf_retina.predict.flecks import predict_flecks
 from tf_retina.predict.model import Model, load_card, named_model
-from tf_retina.prepare.fundus import prepare_for
 from tf_retina.scans import LESION, NOT_GRADABLE
 from tf_retina.storage import require_unused
 
@@ -82,7 +81,7 @@ def score_manifest(manifest: Path, model: str, out: Path, *, paper_tiles: bool =
         raise RetinaError(f"{manifest}: has no test patient whom the model did not learn from")
     check_entries(manifest, entries, reader_for(card))
     scores = Scores(paper_tiles)
-    scores.add((FLECKS if card.task == "flecks" else EZ).open_model(source), entries)
+    scores.add(PIPELINES[card.task].open_model(source), entries)
     scores.write(out)
     return scores
 
@@ -95,27 +94,27 @@ def reader_for(card: ModelCard) -> Reader:
 
 def _score_image(model: Model, graded: GradedImage, scores: Scores) -> dict[str, Any]:
     image, counted = graded.scan, graded.mask != NOT_GRADABLE
-    prepared = prepare_for(model.card, image)
-    prediction = predict_flecks(model, image, prepared, paper_tiles=scores.paper_tiles)
-    true = graded.mask == LESION
-    found = (prediction.mask == LESION) & counted & (not why_mostly_unseen(prediction.mask))
-    scores.tally.add(true[counted], prediction.probability[counted])
+    analysis = ImageAnalysis(image, model, paper_tiles=scores.paper_tiles)
+    finding = analysis.find()
+    true, found = graded.mask == LESION, (finding.mask == LESION) & counted
+    probability = analysis.prediction.probability[counted] * (finding.why_not is None)
+    scores.tally.add(true[counted], probability)
     counts = {"true_count": count_flecks(true), "found_count": count_flecks(found)}
-    return _compare(found, true, image.um_per_px**2) | counts
+    return _compare(found, true, image.cells_mm2) | counts
 
 
 def _score_volume(model: Model, graded: GradedVolume) -> dict[str, Any]:
     volume = graded.scan
-    mask = EZ.prepare(volume, model, None).find().mask
+    mask = VolumeAnalysis(volume, model).find().mask
     counted = (graded.mask != NOT_GRADABLE) & graded.graded[:, None]
-    cells_um2 = np.nan if volume.is_line else np.diff(volume.strip_edges_um) * volume.ascan_um
-    return _compare((mask == LESION) & counted, (graded.mask == LESION) & counted, cells_um2)
+    cells_mm2 = np.nan if volume.is_line else volume.cells_mm2
+    return _compare((mask == LESION) & counted, (graded.mask == LESION) & counted, cells_mm2)
 
 
-def _compare(found: np.ndarray, true: np.ndarray, cells_um2: np.ndarray | float) -> dict[str, Any]:
-    """`cells_um2` is the area of a cell in each row; NaN for a line scan, which has none."""
+def _compare(found: np.ndarray, true: np.ndarray, cells_mm2: np.ndarray | float) -> dict[str, Any]:
+    """`cells_mm2` is the area of a cell in each row; NaN for a line scan, which has none."""
     areas = {
-        name: float(np.sum(np.count_nonzero(mask, axis=1) * cells_um2) / 1e6)
+        name: float(np.sum(np.count_nonzero(mask, axis=1) * cells_mm2))
         for name, mask in (("true_mm2", true), ("found_mm2", found))
     }
     scores = overlap_scores(found, true) | areas
