@@ -1,5 +1,7 @@
 """One eye's loss, written down in every way that a grader can, in a file that is stored askew."""
 
+import re
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -75,6 +77,18 @@ def test_only_a_corrected_ez_line_is_a_label_unless_the_volume_is_fully_graded(r
         read(ez_line="PR9", fully_graded="yes")
     with pytest.raises(RetinaError, match="no grader has corrected"):
         read(ez_line="BM")
+
+
+def test_labels_are_those_of_the_series_in_the_row(read, tmp_path):
+    (tmp_path / "masks").mkdir()
+    name = bscan_names(tmp_path / "eye")[3]
+    Image.fromarray(np.tile(STORED[3], (320, 1))).save(tmp_path / "masks" / name)
+    export = tmp_path / "eye/0A1B.xml"
+    series = re.search("<Series>.*</Series>", export.read_text())[0]
+    other = series.replace("PR1", "PR2").replace("0A1B", "FFFF")
+    export.write_text(export.read_text().replace(series, other + series))
+    for label in ({"ez_line": "PR1"}, {"bscan_masks": "masks"}):
+        np.testing.assert_array_equal(read(series_number="2", **label).mask[2], TRUE[2])
 
 
 def test_layer_lines_are_joined_and_a_gap_in_the_ez_is_loss(read, tmp_path):

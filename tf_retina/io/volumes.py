@@ -62,10 +62,10 @@ def heyex_export(path: Path) -> Path | None:
     return next((export for export in exports if export.suffix.lower() == ".xml"), None)
 
 
-def bscan_names(path: Path) -> list[str] | None:
+def bscan_names(path: Path, series_number: int | None = None) -> list[str] | None:
     """The names of a volume's pictures in the file's order; None if it has no pictures."""
     if export := heyex_export(path):
-        return picture_names(read_series(export))
+        return picture_names(read_series(export, series_number))
     is_stack = not _dicom_series(path) and (path.is_dir() or not holds_volume(path))
     return [picture.name for picture in stack_pictures(path)] if is_stack else None
 

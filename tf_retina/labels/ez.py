@@ -52,14 +52,19 @@ def read_graded_volume(entry: Entry) -> GradedVolume:
     elif column == "intervals":
         mask, graded = read_intervals(entry.path(column), volume)
     elif column == "bscan_masks":
-        mask, graded = _from_bscan_masks(entry.path(column), bscan_names(path), volume)
+        names = bscan_names(path, options.series_number)
+        mask, graded = _from_bscan_masks(entry.path(column), names, volume)
     elif column == "layers":
         mask, graded, lines = lines_from_table(entry.path(column), volume)
         fully_graded = False
     else:
         with naming(path):
             mask, graded, lines = lines_from_export(
-                path, entry.row.text(column), volume, fully_graded=fully_graded
+                path,
+                entry.row.text(column),
+                volume,
+                series_number=options.series_number,
+                fully_graded=fully_graded,
             )
     if not (fully_graded or graded.any()):
         raise RetinaError(f"{column} labels no B-scan; if none has any loss, set fully_graded=yes")

@@ -17,11 +17,13 @@ Lines = tuple[np.ndarray, np.ndarray, np.ndarray]
 _EZ = LAYER_LINES.index("ez")
 
 
-def lines_from_export(path: Path, ez_line: str, volume: Volume, *, fully_graded: bool) -> Lines:
+def lines_from_export(
+    path: Path, ez_line: str, volume: Volume, *, series_number: int | None, fully_graded: bool
+) -> Lines:
     """The device draws an EZ line straight through loss, so only a corrected one is a label."""
     if not (export := heyex_export(path)):
         raise RetinaError("ez_line needs a HEYEX XML export")
-    series = read_series(export)
+    series = read_series(export, series_number)
     read = [read_line(series, ez_line if name == "ez" else name) for name in LAYER_LINES]
     assert volume.as_stored is not None
     lines = np.stack([rows[volume.as_stored] for rows, _ in read], axis=1)
