@@ -1,5 +1,6 @@
 """What the fleck and landmark networks learn from."""
 
+import math
 from collections.abc import Mapping
 from functools import partial
 
@@ -19,6 +20,9 @@ from tf_retina.simulate.fields import Rng, chance
 from tf_retina.training.lessons import Batch, Judgement, Lesson, floats, shuffled
 from tf_retina.training.options import TrainOptions
 
+# With every simulated patch, a ResNet would spend longer validating than training.
+_VALIDATION_PATCHES = 200
+
 
 def fleck_lesson(
     part: str,
@@ -35,6 +39,9 @@ def fleck_lesson(
         kind, shown, loss, move = "overviews", ATROPHY, partial(_landmark_loss), partial(_mirror)
     whole = part == "flecks" and "images-validation" in records.sets
     validation = records.read("images-validation" if whole else f"{kind}-validation")
+    if kind == "patches" and not whole and card.architecture != "compact":
+        every = math.ceil(records.sets["patches-validation"]["examples"] / _VALIDATION_PATCHES)
+        validation = validation.shard(every, 0)
 
     def outputs(batch: Batch, *, training: bool) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         network, pixels = parts[part], floats(batch["pixels"])
