@@ -11,7 +11,7 @@ import tf_retina
 
 ROOT = Path(tf_retina.__file__).parent
 LAYERS = [
-    ("card", "errors", "formats", "options", "scans", "storage", "workers"),
+    ("card", "errors", "formats", "options", "quiet", "scans", "storage", "workers"),
     ("io", "labels", "prepare", "measure", "register", "simulate", "stats"),
     ("predict", "analysis", "study", "agreement", "report"),
     ("records", "models"),

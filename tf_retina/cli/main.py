@@ -2,7 +2,6 @@
 
 import importlib
 import io
-import os
 import sys
 from collections.abc import Sequence
 
@@ -54,7 +53,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(f"no verb {verb!r}; choose from {', '.join(VERBS)}", 2)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace", line_buffering=True)
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     try:
         return _run(verb, arguments)
     except flags.Error as error:

@@ -29,10 +29,10 @@ def define_record_flags(values: flags.FlagValues, *, unit: str, backgrounds: str
 
 
 def record_options(values: flags.FlagValues) -> "RecordOptions":
-    from tf_retina.records.options import RecordOptions
-
     if (values.manifest is None) == (values.simulate is None):
         raise flags.Error("give either --manifest or --simulate")
+    from tf_retina.records.options import RecordOptions
+
     names = [name for name in RecordOptions.__dataclass_fields__ if name in values]
     _refuse_unused(values, names)
     given: dict[str, Any] = {name: values[name].value for name in names}

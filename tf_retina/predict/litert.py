@@ -1,10 +1,7 @@
 """Run a model folder's networks in LiteRT."""
 
 import hashlib
-import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +9,7 @@ from ai_edge_litert.interpreter import Interpreter
 
 from tf_retina.card import ModelCard
 from tf_retina.errors import RetinaError
-
-_STDERR_LOCK = threading.Lock()
+from tf_retina.quiet import without_native_messages
 
 
 def litert_file(name: str) -> str:
@@ -57,20 +53,7 @@ class LiteRtModel:
             except ValueError as error:
                 raise RetinaError(f"the model's {litert_file(name)} is damaged") from error
             interpreter.resize_tensor_input(interpreter.get_input_details()[0]["index"], shape)
-            with _STDERR_LOCK, _without_native_messages():
+            with without_native_messages():
                 interpreter.allocate_tensors()
             interpreters[name] = shape, interpreter
         return interpreters[name][1]
-
-
-@contextmanager
-def _without_native_messages() -> Iterator[None]:
-    """LiteRT announces its kernels on the C standard error, and has no setting against it."""
-    original = os.dup(2)
-    with Path(os.devnull).open("wb") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-    try:
-        yield
-    finally:
-        os.dup2(original, 2)
-        os.close(original)

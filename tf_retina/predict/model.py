@@ -1,6 +1,5 @@
 """Open a model: the bundled one, a training run, an export, or one on a server."""
 
-import os
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 from tf_retina.card import CARD_FILE, NETWORKS, ModelCard, Task
 from tf_retina.errors import RetinaError, naming
 from tf_retina.predict.litert import LiteRtModel
+from tf_retina.quiet import start_tensorflow
 
 BUNDLED = Path(__file__).parents[1] / "bundled"
 # Where a run keeps its SavedModel, and where a SavedModel keeps files that are not TensorFlow's.
@@ -93,8 +93,7 @@ def _open_served(address: str) -> Model:
 def _open(folder: Path, threads: int, _written_ns: int) -> Model:
     for saved in (folder, folder / SAVED_MODEL_FOLDER):
         if (saved / "saved_model.pb").exists():
-            # Its graph optimiser writes pages of harmless warnings about RoIAlign.
-            os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+            start_tensorflow()
             from tf_retina.predict.saved_model import SavedModel  # Only this needs TensorFlow.
 
             return SavedModel(saved, load_card(folder), folder)
