@@ -152,8 +152,8 @@ AnyScan = FundusImage | Volume
 def fingerprint(scan: AnyScan) -> str:
     """The SHA-256 of its pixels."""
     digest = hashlib.sha256()
-    for row in scan.bscans if isinstance(scan, Volume) else scan.pixels:
-        digest.update(row.tobytes())
+    for picture in scan.bscans if isinstance(scan, Volume) else [scan.pixels]:
+        digest.update(np.ascontiguousarray(picture).data)
     return digest.hexdigest()
 
 

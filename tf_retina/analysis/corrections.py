@@ -63,7 +63,7 @@ class Draft:
             if (self._edited or is_same) and (kept := earlier.finding()):
                 self._key = earlier_key
         self.finding = kept or analysis.find()
-        self._corrected = [label.kind] if label else []
+        self._details = {"pixels_sha256": pixels, "corrected": [label.kind] if label else []}
         if self._edited and label:
             self.mask = label.mask
         else:
@@ -74,7 +74,7 @@ class Draft:
         scan: Any = self._scan
         scan = with_fovea(scan, baseline_fovea_px, "baseline")
         scan = with_fovea(scan, self.finding.fovea_px, "estimated")
-        details = self.finding.details | {"corrected": self._corrected} | details
+        details = self.finding.details | self._details | details
         result = self._analysis.measure(scan, self.mask, details)
         return store(self._folder, result, self.finding, self._key, edited=self._edited)
 

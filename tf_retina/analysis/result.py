@@ -11,7 +11,7 @@ from tf_retina.measure.flecks import Fleck
 from tf_retina.measure.rows import Measurement
 from tf_retina.predict.model import Model
 from tf_retina.report.pictures import Pictures
-from tf_retina.scans import NOT_GRADABLE, AnyScan, Point, Volume, fingerprint
+from tf_retina.scans import NOT_GRADABLE, AnyScan, Point, Volume
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,6 @@ def describe(scan: AnyScan) -> dict[str, Any]:
     return {
         "tf_retina_version": __version__,
         "simulated": scan.sources.scale == "simulated",
-        "pixels_sha256": fingerprint(scan),
         "scale": {**scale_of(scan), "source": scan.sources.scale},
         "eye": {"value": scan.eye, "source": scan.sources.eye},
         "fovea": {"x_px": x_px, "y_px": y_px, "source": scan.sources.fovea},

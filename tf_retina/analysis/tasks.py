@@ -18,7 +18,7 @@ from tf_retina.io.volumes import read_volume
 from tf_retina.options import EzOptions, FleckOptions, ScanOptions
 from tf_retina.predict.model import Model, open_model
 from tf_retina.prepare import bands, fundus
-from tf_retina.scans import with_fovea
+from tf_retina.scans import fingerprint, with_fovea
 
 Analysis = ImageAnalysis | VolumeAnalysis
 
@@ -36,7 +36,9 @@ class Pipeline:
         analysis = self.prepare(scan, model, options)
         found = analysis.find()
         scan = with_fovea(scan, found.fovea_px, "estimated")
-        return analysis.measure(scan, found.mask, found.details)
+        return analysis.measure(
+            scan, found.mask, found.details | {"pixels_sha256": fingerprint(scan)}
+        )
 
     def open_model(self, source: Path | str | None = None, threads: int | None = None) -> Model:
         threads = threads or joblib.cpu_count()

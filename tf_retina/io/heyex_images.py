@@ -1,5 +1,6 @@
 """What the XML exports in a folder say about the pictures beside them."""
 
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -38,8 +39,8 @@ def listed_in(export: Path) -> dict[str, Listed]:
 
 def listed_beside(folder: Path) -> dict[str, Listed]:
     """The same for every export that can be read."""
-    exports = list_files(folder, (".xml",))
-    return _listed_beside(tuple((path, path.stat().st_mtime_ns) for path in exports))
+    # Every picture of a folder asks, and listing it for each would take the square of the time.
+    return _listed_lately(folder.absolute(), folder.stat().st_mtime_ns, int(time.monotonic()))
 
 
 def autofluorescence_in(export: Path) -> list[Path]:
@@ -48,6 +49,12 @@ def autofluorescence_in(export: Path) -> list[Path]:
         raise RetinaError("a HEYEX export with no autofluorescence image")
     beside = {path.name.casefold(): path for path in list_files(export.parent)}
     return [beside.get(name, export.parent / name) for name in names]
+
+
+@lru_cache(maxsize=4)
+def _listed_lately(folder: Path, _changed_ns: int, _second: int) -> dict[str, Listed]:
+    exports = list_files(folder, (".xml",))
+    return _listed_beside(tuple((path, path.stat().st_mtime_ns) for path in exports))
 
 
 @lru_cache(maxsize=4)

@@ -102,12 +102,14 @@ def to_grey(pixels: np.ndarray) -> np.ndarray:
 
 def is_colour(pixels: np.ndarray) -> bool:
     # JPEG tints grey a little, and a logo or scan line may be coloured.
-    sample = pixels[::8, ::8]
-    return pixels.ndim == 3 and np.mean(np.ptp(sample, axis=2) > max(sample.max() / 16, 4)) > 0.1
+    if pixels.ndim == 2:
+        return False
+    planes = np.ascontiguousarray(pixels[::8, ::8].transpose(2, 0, 1))
+    return bool(np.mean(np.ptp(planes, axis=0) > max(planes.max() / 16, 4)) > 0.1)
 
 
 def green(pixels: np.ndarray) -> np.ndarray:
-    return pixels if pixels.ndim == 2 else np.ascontiguousarray(pixels[..., 1])
+    return pixels if pixels.ndim == 2 else cv2.extractChannel(pixels, 1)
 
 
 def require_pixels(width: int, height: int, min_side_px: int = MIN_SIDE_PX) -> None:

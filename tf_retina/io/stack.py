@@ -11,6 +11,10 @@ from tf_retina.errors import RetinaError, naming
 from tf_retina.io.images import green, list_files, read_pixels, to_grey
 from tf_retina.io.overlays import split_panels, strip_info_bar
 from tf_retina.io.raster import StoredScan, require_size, to_eight_bits
+from tf_retina.workers import in_threads
+
+# They hide a network drive's delay too. More would crowd the other scans of a batch.
+_READERS = 4
 
 
 def read_stack(path: Path) -> StoredScan:
@@ -43,14 +47,15 @@ def read_bscans(paths: Sequence[Path], *, decorated: bool = False) -> np.ndarray
     panels = split_panels(first) if decorated else [first]
     left = first.shape[1] - panels[-1].shape[1]
     bscans = np.empty((len(paths), len(first), panels[-1].shape[1]), first.dtype)
-    for index, path in enumerate(paths):
-        bscan = read(path) if index else first
+
+    def fill(index: int) -> None:
+        bscan, name = read(paths[index]) if index else first, paths[index].name
         if _size(bscan) != _size(first):
-            raise RetinaError(
-                f"{path.name} is {_size(bscan)}, but {paths[0].name} is {_size(first)}"
-            )
-        with naming(path.name):
+            raise RetinaError(f"{name} is {_size(bscan)}, but {paths[0].name} is {_size(first)}")
+        with naming(name):
             bscans[index] = to_grey(bscan[:, left:])
+
+    list(in_threads(fill, range(len(paths)), _READERS))
     if left:
         bscans = bscans[:, : len(panels[-1])]
         # Beside a taller panel, the B-scan is filled up with black.

@@ -57,12 +57,12 @@ def is_disc_centred(scan: AnyScan, mask: np.ndarray, fovea_px: Point | None) -> 
     )
     reach = round(_CENTRED_UM / x_um[1])
     unseen = (mask == NOT_GRADABLE).view(np.uint8)
-    unseen = cv2.morphologyEx(unseen, cv2.MORPH_OPEN, np.ones((1, reach // 2), np.uint8))
-    # A B-scan that failed would join the disc to both edges.
-    unseen[unseen.all(axis=1)] = 0
     near = unseen[np.abs(y_um - y_um[row]) <= _CENTRED_UM, max(0, column - reach) : column + reach]
     if not near.any():
         return False
+    unseen = cv2.morphologyEx(unseen, cv2.MORPH_OPEN, np.ones((1, reach // 2), np.uint8))
+    # A B-scan that failed would join the disc to both edges.
+    unseen[unseen.all(axis=1)] = 0
     _, _, boxes, centres = cv2.connectedComponentsWithStats(unseen)
     for (_, top, width, height, _), (x_px, y_px) in zip(boxes[1:], centres[1:], strict=True):
         centre_um = np.array(scan.to_um((y_px, x_px)))
