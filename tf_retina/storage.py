@@ -10,7 +10,7 @@ import filelock
 
 from tf_retina.errors import RetinaError, naming
 
-_PARTIAL, _LOCK_FILE = ".partial-", ".lock"
+_PARTIAL, _LOCK_FILE, _FINDER_FILE = ".partial-", ".lock", ".DS_Store"
 
 
 @contextmanager
@@ -20,7 +20,12 @@ def replacing(path: Path) -> Iterator[Path]:
     temporary = path.with_name(f"{_PARTIAL}{os.getpid()}-{path.name}")
     try:
         yield temporary
-        temporary.replace(path)
+        try:
+            temporary.replace(path)
+        except PermissionError as error:
+            raise RetinaError(
+                f"{path}: read-only, or open in another program; close it, and run this again"
+            ) from error
     finally:
         _remove(temporary)
 
@@ -64,8 +69,9 @@ def _remove(path: Path) -> None:
 
 
 def require_unused(folder: Path) -> None:
-    """What a killed process left half written does not count."""
-    if folder.is_file() or any(not path.name.startswith(_PARTIAL) for path in folder.glob("*")):
+    """What a killed process left half written does not count, nor the file of macOS's Finder."""
+    names = (path.name for path in folder.glob("*"))
+    if folder.is_file() or any(not name.startswith((_PARTIAL, _FINDER_FILE)) for name in names):
         raise RetinaError(f"{folder}: already holds files; choose another --out, or remove it")
 
 
@@ -78,4 +84,6 @@ def new_folder(path: Path) -> Iterator[Path]:
         temporary.mkdir()
         yield temporary
         if path.exists():
+            remove_partial(path)
+            (path / _FINDER_FILE).unlink(missing_ok=True)
             path.rmdir()

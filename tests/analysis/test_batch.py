@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -60,7 +61,7 @@ def test_bad_files_do_not_stop_the_rest_and_get_no_zeros(save, tmp_path):
     assert not batch.ok and problems["good"] is None
     assert "broken.png: not a BMP" in problems["broken"]
     assert "blank.png: nothing is gradable" in problems["blank"]
-    assert "absent.png: No such file" in problems["absent"]
+    assert re.search(r"absent\.png: .*(No such file|find the file|not found)", problems["absent"])
     assert {row["scan"] for row in table(tmp_path / "out") if row["value"]} == {"good"}
     assert {row["scan"] for row in table(tmp_path / "out")} == set(problems)
     assert str(tmp_path) not in batch.report.read_text(encoding="utf-8")
@@ -199,6 +200,11 @@ def test_one_fovea_for_two_scans_and_the_wrong_model_are_refused(save, tmp_path)
 def test_namesakes_take_their_folders_names():
     paths = ["/s/p1/faf.png", "/s/p2/FAF.png", "/s/p2/ir.png", "/s/p2/ir.tif", "/s/=2+2.png"]
     assert name_scans([*map(Path, paths)]) == ["p1_faf", "p2_FAF", "ir.png", "ir.tif", "_=2+2"]
+
+
+def test_no_name_is_one_that_windows_keeps_for_a_device():
+    paths = [Path("/s", f"{stem}.png") for stem in ("CON", "aux.1", "com1", "control", "CON_OD")]
+    assert name_scans(paths) == ["_CON", "_aux.1", "_com1", "control", "CON_OD"]
 
 
 @given(st.lists(st.text("aA=@. ~2/:é", min_size=1, max_size=5), max_size=8))

@@ -61,6 +61,17 @@ def test_a_mistake_gets_one_line_and_no_result(command, status, message, capfd):
     assert not Path("out/measurements.csv").exists()
 
 
+def test_a_pattern_and_a_home_folder_that_the_shell_left_alone(fundus, tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    Path("home/faf [1]").mkdir(parents=True)
+    for name in ("a.png", "b.bmp"):
+        Image.fromarray(fundus.image.pixels).save(f"home/faf [1]/{name}")
+    assert main(["flecks", "~/faf [1]/*.png", "--um_per_px=11.5", "--out=~/out"]) == 0
+    assert [path.name for path in Path("home/out/scans").iterdir()] == ["a"]
+    assert main(["flecks", "*.tif", "--um_per_px=11.5", "--out=~/out"]) == 1
+
+
 def test_training_without_tensorflow_says_what_to_install(monkeypatch, capsys):
     for name in [name for name in sys.modules if name.startswith("tf_retina.serving.")]:
         monkeypatch.delitem(sys.modules, name)

@@ -9,6 +9,8 @@ from itertools import count
 from pathlib import Path
 
 _MAX_BYTES = 180
+# Windows keeps these for devices, whatever follows a dot.
+_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\.|$)")
 
 
 def name_scans(paths: Sequence[Path]) -> list[str]:
@@ -49,4 +51,4 @@ def _choices(path: Path) -> list[str]:
 def safe_name(name: str) -> str:
     name = name.encode(errors="replace")[-_MAX_BYTES:].decode(errors="ignore")
     name = re.sub(r'[\x00-\x1f<>:"/\\|?*]|[. ]$', "_", name)
-    return f"_{name}" if not name or name[0] in "=+-@. " else name
+    return f"_{name}" if not name or name[0] in "=+-@. " or _DEVICE.match(name) else name

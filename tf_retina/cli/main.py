@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from absl import flags
 
 from tf_retina import __version__
+from tf_retina.cli.paths import expand_flags, expand_paths
 from tf_retina.errors import RetinaError
 
 # Each is a module here, with `define_flags(values)` and `run(values, paths)`.
@@ -88,7 +89,8 @@ def _run(verb: str, arguments: list[str]) -> int:
     _, *paths = values([verb, *arguments])
     if paths and not getattr(module, "TAKES_PATHS", False):
         raise flags.Error(f"unexpected argument {paths[0]!r}")
-    return module.run(values, paths)
+    expand_flags(values)
+    return module.run(values, expand_paths(paths))
 
 
 def _fail(message: str, status: int) -> int:

@@ -13,7 +13,17 @@ from tf_retina.io.raster import MAX_BSCANS, StoredScan, require_size, to_eight_b
 def read_npy(path: Path) -> StoredScan:
     try:
         array: np.ndarray = np.lib.format.open_memmap(path, "r")
-    except (ValueError, SyntaxError, TypeError, OverflowError, tokenize.TokenError) as error:
+    except (FileNotFoundError, PermissionError):
+        raise
+    # Windows says of a truncated file that memory has run out.
+    except (
+        OSError,
+        ValueError,
+        SyntaxError,
+        TypeError,
+        OverflowError,
+        tokenize.TokenError,
+    ) as error:
         raise RetinaError("not a NumPy array of numbers, or a truncated one") from error
     if array.ndim not in (2, 3) or array.dtype.kind not in "uif":
         raise RetinaError("expected an array of numbers shaped (B-scan, depth, A-scan)")
