@@ -14,7 +14,7 @@ from tf_retina.card import ModelCard
 from tf_retina.formats import write_json
 from tf_retina.labels.splits import write_splits
 from tf_retina.storage import new_folder
-from tf_retina.workers import in_processes
+from tf_retina.workers import in_processes, in_threads
 
 Example = dict[str, np.ndarray]
 DESCRIPTION_FILE = "records.json"
@@ -89,11 +89,14 @@ def label_cells(shapes: Mapping[str, Sequence[int]]) -> int:
 def _write_set(folder: Path, examples: ExampleSet, seed: tuple[int, int]) -> dict:
     count = len(examples.shards)
     names = [f"{examples.name}-{index:05d}-of-{count:05d}.tfrecord" for index in range(count)]
-    jobs = (
-        joblib.delayed(_write_shard)(folder / name, shard, seed)
-        for name, shard in zip(names, examples.shards, strict=True)
-    )
-    results = in_processes(jobs, -1 if count > 1 else 1)
+    jobs = [
+        (folder / name, shard, seed) for name, shard in zip(names, examples.shards, strict=True)
+    ]
+    # Simulation keeps Python busy. A graded scan takes less time than a process takes to start.
+    if examples.shards[0].patient or count == 1:
+        results = in_threads(lambda job: _write_shard(*job), jobs)
+    else:
+        results = in_processes((joblib.delayed(_write_shard)(*job) for job in jobs), -1)
     written = list(tqdm(results, examples.name, count, unit="shard", disable=None))
     return {
         "examples": sum(content["examples"] for content, _ in written),
