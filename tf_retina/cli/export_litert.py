@@ -14,4 +14,5 @@ def run(values: flags.FlagValues, _: list[str]) -> int:
     from tf_retina.serving.litert import export_litert
 
     export_litert(Path(values.run), Path(values.out))
+    print(f"Wrote {values.out}; use it with --model={values.out}")
     return 0

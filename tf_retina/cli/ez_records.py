@@ -1,11 +1,10 @@
 """Write TFRecords of EZ loss: from a manifest of graded volumes, or simulated."""
 
-from pathlib import Path
 from typing import Any
 
 from absl import flags
 
-from tf_retina.cli.record_flags import define_record_flags, record_options
+from tf_retina.cli.record_flags import define_record_flags, run_records
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -19,11 +18,4 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues, _: list[str]) -> int:
-    options = record_options(values)
-    from tf_retina.records import graded, simulated
-
-    if values.manifest:
-        graded.write_ez_records(Path(values.manifest), options)
-    else:
-        simulated.write_ez_records(values.simulate, options)
-    return 0
+    return run_records(values, "ez")

@@ -1,11 +1,10 @@
 """Write TFRecords of flecks: from a manifest of graded images, or simulated."""
 
-from pathlib import Path
 from typing import Any
 
 from absl import flags
 
-from tf_retina.cli.record_flags import define_record_flags, record_options
+from tf_retina.cli.record_flags import define_record_flags, run_records
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -25,11 +24,4 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, _: list[str]) -> int:
     if 0 < values.working_um < 3:
         raise flags.Error("--working_um is 0, or from 3 to 60")
-    options = record_options(values)
-    from tf_retina.records import graded, simulated
-
-    if values.manifest:
-        graded.write_fleck_records(Path(values.manifest), options)
-    else:
-        simulated.write_fleck_records(values.simulate, options)
-    return 0
+    return run_records(values, "flecks")

@@ -1,10 +1,12 @@
-"""Flags that the two tasks' record verbs share."""
+"""The flags and the steps that the two tasks' record verbs share."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from absl import flags
+
+from tf_retina.card import Task
 
 if TYPE_CHECKING:
     from tf_retina.records.options import RecordOptions
@@ -28,7 +30,21 @@ def define_record_flags(values: flags.FlagValues, *, unit: str, backgrounds: str
     )
 
 
-def record_options(values: flags.FlagValues) -> "RecordOptions":
+def run_records(values: flags.FlagValues, task: Task) -> int:
+    options = _record_options(values)
+    from tf_retina.records import graded, simulated
+    from tf_retina.records.reading import Records
+    from tf_retina.records.showing import describe_split
+
+    if values.manifest:
+        graded.WRITERS[task](Path(values.manifest), options)
+    else:
+        simulated.WRITERS[task](values.simulate, options)
+    print(describe_split(Records.open(options.out)))
+    return 0
+
+
+def _record_options(values: flags.FlagValues) -> "RecordOptions":
     if (values.manifest is None) == (values.simulate is None):
         raise flags.Error("give either --manifest or --simulate")
     from tf_retina.records.options import RecordOptions

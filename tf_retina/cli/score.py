@@ -21,8 +21,9 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues, _: list[str]) -> int:
-    from tf_retina.analysis.scoring import score_manifest
+    from tf_retina.analysis.scoring import SCORES_FILE, score_manifest
 
     manifest, out = Path(values.manifest), Path(values.out)
     print(score_manifest(manifest, values.model, out, paper_tiles=values.paper_tiles).summary())
+    print(f"Each scan's scores are in {out / SCORES_FILE}")
     return 0

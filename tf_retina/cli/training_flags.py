@@ -92,4 +92,5 @@ def run_training(values: flags.FlagValues, task: Task) -> int:
         print(cross_validate(task, records, options, cluster, folds=folds, manifest=Path(manifest)))
     else:
         train_run(task, records, options, cluster)
+        print(f"Trained {options.out}; use it with --model={options.out}")
     return 0

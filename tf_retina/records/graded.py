@@ -54,6 +54,9 @@ def write_fleck_records(manifest: Path, options: RecordOptions) -> None:
     write_records(options.out, card, sets, seed=options.seed, sides=sides)
 
 
+WRITERS = {"ez": write_ez_records, "flecks": write_fleck_records}
+
+
 def _sets(
     manifest: Path,
     read: Reader,

@@ -1,11 +1,13 @@
 """What is in a folder of records, in words and in pictures."""
 
+from collections import Counter
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from tf_retina.io.images import to_png
+from tf_retina.labels.splits import SIDES, TEST
 from tf_retina.prepare.bands import ROWS_ABOVE_RPE
 from tf_retina.prepare.filters import resize
 from tf_retina.records.reading import Records
@@ -16,6 +18,16 @@ from tf_retina.storage import new_folder, write_bytes
 _SAMPLED, _DRAWN, _COLUMNS, _TILE_PX = 200, 24, 4, 384
 # Blue, green, red: a lesion in orange and what is not gradable in blue, as in the report.
 _LESION_COLOUR, _UNSEEN_COLOUR, _LINE_COLOUR = (26, 140, 255), (205, 140, 96), (90, 230, 90)
+
+
+def describe_split(records: Records) -> str:
+    """What somebody who has just written them needs to know."""
+    counts = Counter(records.sides.values())
+    patients = ", ".join(f"{counts[side]} {side}" for side in SIDES if counts[side])
+    line = f"Wrote {records.folder}" + (f"; patients: {patients}" if patients else "")
+    if patients and not counts[TEST]:
+        line += "\nNobody is kept for testing, so tf-retina score will need other patients' scans"
+    return line
 
 
 def describe_records(records: Records) -> str:
@@ -34,7 +46,7 @@ def describe_records(records: Records) -> str:
         for key, feature in described["features"].items():
             shape = " × ".join(str(side or "any") for side in feature["shape"])
             lines.append(f"  {key:10}{feature['dtype']:9}{shape}")
-    if tested := sum(side == "test" for side in records.sides.values()):
+    if tested := sum(side == TEST for side in records.sides.values()):
         lines.append(f"\n{tested} test patients have no records; splits.csv names them")
     return "\n".join(lines)
 

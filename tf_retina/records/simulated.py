@@ -56,6 +56,9 @@ def write_fleck_records(count: int, options: RecordOptions) -> None:
     write_records(options.out, card, sets, seed=options.seed)
 
 
+WRITERS = {"ez": write_ez_records, "flecks": write_fleck_records}
+
+
 def _trained_on(lesion: str, real: str, drawn: str, paths: list[Path]) -> str:
     where = real if paths else f"drawn {drawn}"
     return f"Trained only on {lesion} simulated in {where}, never on a patient's lesions."
