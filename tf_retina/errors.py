@@ -37,6 +37,8 @@ def naming(path: Path | str) -> Iterator[None]:
         yield
     except RetinaError as error:
         raise _named(path, error) from error.__cause__
+    except FileNotFoundError as error:
+        raise _named(path, RetinaError("No such file or directory")) from error
     except OSError as error:
         raise _named(path, RetinaError(error.strerror or str(error))) from error
     except UnicodeEncodeError as error:

@@ -1,6 +1,5 @@
 import csv
 import json
-import re
 from pathlib import Path
 
 import numpy as np
@@ -61,7 +60,7 @@ def test_bad_files_do_not_stop_the_rest_and_get_no_zeros(save, tmp_path):
     assert not batch.ok and problems["good"] is None
     assert "broken.png: not a BMP" in problems["broken"]
     assert "blank.png: nothing is gradable" in problems["blank"]
-    assert re.search(r"absent\.png: .*(No such file|find the file|not found)", problems["absent"])
+    assert "absent.png: No such file" in problems["absent"]
     assert {row["scan"] for row in table(tmp_path / "out") if row["value"]} == {"good"}
     assert {row["scan"] for row in table(tmp_path / "out")} == set(problems)
     assert str(tmp_path) not in batch.report.read_text(encoding="utf-8")

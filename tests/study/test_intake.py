@@ -72,7 +72,7 @@ def test_a_dry_run_lists_every_problem_at_once_and_writes_nothing(capsys):
     ]
     assert main(["study", "m.csv", "--dry_run", "--out=out"]) == 1
     for line, text in zip(capsys.readouterr().err.splitlines(), expected, strict=True):
-        assert f"m.csv, row {text}" in line
+        assert f"m.csv, row {text}" in line.replace("\\", "/")
     assert not Path("out").exists()
     assert not any("date" in line for line in check_study("m.csv", StudyOptions(date_order="dmy")))
 

@@ -100,9 +100,11 @@ def _typed_path(cell: str) -> PureWindowsPath:
 
 
 def _elsewhere(typed: list[PureWindowsPath], folder: Path) -> PureWindowsPath | None:
-    """The one folder above all paths with a drive, such that they lead to scans from ours."""
-    foreign = [path for path in typed if path.drive and not Path(path.as_posix()).drive]
-    for root in reversed(foreign[0].parents) if foreign else ():
+    """If no path with a drive leads anywhere, the folder above all of them that is now ours."""
+    foreign = [path for path in typed if path.drive]
+    if not foreign or any(map(os.path.exists, map(PureWindowsPath.as_posix, foreign))):
+        return None
+    for root in reversed(foreign[0].parents):
         if all(path.is_relative_to(root) for path in foreign) and any(
             (folder / path.relative_to(root).as_posix()).exists() for path in foreign
         ):
