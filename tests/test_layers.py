@@ -16,7 +16,7 @@ LAYERS = [
     ("predict", "analysis", "study", "agreement", "report"),
     ("records", "models"),
     ("training", "serving"),
-    ("cli", "__init__"),
+    ("cli", "__init__", "__main__"),
 ]
 LAYER_OF = {name: layer for layer, names in enumerate(LAYERS) for name in names}
 

@@ -73,7 +73,9 @@ class EzOptions(ScanOptions):
             raise RetinaError(f"--first_bscan is inferior or superior, not {self.first_bscan!r}")
         if self.spacing_um is not None:
             if len(self.spacing_um) not in (2, 3):
-                raise RetinaError("--spacing_um takes ASCAN,DEPTH,BSCAN, with decimal points")
+                raise RetinaError(
+                    "--spacing_um takes ASCAN,DEPTH,BSCAN, with decimal points and no spaces"
+                )
             require_spacing("--spacing_um", *self.spacing_um[:2])
 
 

@@ -1,5 +1,6 @@
 import csv
 import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -48,7 +49,9 @@ def test_ez_takes_every_flag_from_a_flagfile(cube):
         ("ez eye.png --out=out --model=none", 1, "not a model folder"),
         ("ez eye.png --flagfile=none.cfg", 2, "none.cfg"),
         ("ez --out=out", 2, "at least one scan"),
-        ("ez eye.png", 2, "--out"),
+        ("ez eye.png", 2, "ez needs --out; see"),
+        ("score", 2, "score needs --manifest and --model and --out"),
+        ("flecks eye.png --out=out --um-per-px=500", 1, "--um_per_px is 500"),
         ("demo extra", 2, "unexpected argument"),
         ("fleck", 2, "choose from"),
     ],
@@ -70,6 +73,12 @@ def test_a_pattern_and_a_home_folder_that_the_shell_left_alone(fundus, tmp_path,
     assert main(["flecks", "~/faf [1]/*.png", "--um_per_px=11.5", "--out=~/out"]) == 0
     assert [path.name for path in Path("home/out/scans").iterdir()] == ["a"]
     assert main(["flecks", "*.tif", "--um_per_px=11.5", "--out=~/out"]) == 1
+
+
+def test_the_package_runs_as_a_module():
+    assert "flecks" in subprocess.check_output(
+        [sys.executable, "-m", "tf_retina", "help"], text=True
+    )
 
 
 def test_training_without_tensorflow_says_what_to_install(monkeypatch, capsys):

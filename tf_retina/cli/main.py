@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import re
 import sys
 from collections.abc import Sequence
 
@@ -46,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if verb == "--version":
         print(f"tf-retina {__version__}")
         return 0
-    if verb in ("-h", "--help"):
+    if verb in ("-h", "--help", "help"):
         print("usage: tf-retina VERB [--help] [--flagfile=FILE] ...\n")
         print("\n".join(f"  {name:15}{purpose}" for name, purpose in VERBS.items()))
         return 0
@@ -63,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ModuleNotFoundError as error:
         if error.name not in _TRAINING_PACKAGES:
             raise
-        return _fail(f"{verb} needs TensorFlow: in a clone, pip install '.[train]'", 1)
+        return _fail(f'{verb} needs TensorFlow: in a clone, pip install ".[train]"', 1)
     except KeyboardInterrupt:
         return _fail("interrupted", 130)
 
@@ -86,11 +87,21 @@ def _run(verb: str, arguments: list[str]) -> int:
                 + (f" Default: {default}." if default else "")
             )
         return 0
-    _, *paths = values([verb, *arguments])
+    try:
+        _, *paths = values([verb, *map(_with_underscores, arguments)])
+    except flags.IllegalFlagValueError as error:
+        if missing := re.findall(r"(--\w+) must have a value", str(error)):
+            raise flags.Error(f"{verb} needs {' and '.join(missing)}") from error
+        raise
     if paths and not getattr(module, "TAKES_PATHS", False):
         raise flags.Error(f"unexpected argument {paths[0]!r}")
     expand_flags(values)
     return module.run(values, expand_paths(paths))
+
+
+def _with_underscores(argument: str) -> str:
+    """Most commands spell --um_per_px as --um-per-px."""
+    return re.sub(r"(?<=^--)[\w-]+", lambda name: name[0].replace("-", "_"), argument)
 
 
 def _fail(message: str, status: int) -> int:

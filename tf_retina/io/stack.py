@@ -15,6 +15,7 @@ from tf_retina.workers import in_threads
 
 # They hide a network drive's delay too. More would crowd the other scans of a batch.
 _READERS = 4
+_LINES = "For separate line scans, name the files: FOLDER/*"
 
 
 def read_stack(path: Path) -> StoredScan:
@@ -80,7 +81,7 @@ def _in_numbered_order(paths: list[Path]) -> list[Path]:
     if not counters:
         raise RetinaError(
             "the file names do not number the B-scans once each; keep one volume in a folder, "
-            "and nothing else"
+            f"and nothing else. {_LINES}"
         )
     ordered = sorted(zip(counters[0], paths, strict=True))
     steps = np.diff([number for number, _ in ordered])
@@ -88,5 +89,7 @@ def _in_numbered_order(paths: list[Path]) -> list[Path]:
     if np.any(steps != usual):
         index = np.argmax(steps != usual)
         before, after = ordered[index][1].name, ordered[index + 1][1].name
-        raise RetinaError(f"the numbering jumps from {before} to {after}; is a B-scan missing?")
+        raise RetinaError(
+            f"the numbering jumps from {before} to {after}; is a B-scan missing? {_LINES}"
+        )
     return [path for _, path in ordered]

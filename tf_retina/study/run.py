@@ -138,7 +138,7 @@ def _workers(options: StudyOptions) -> Iterator[int]:
     try:
         from distributed import Client
     except ModuleNotFoundError:
-        raise RetinaError("--dask needs Dask: in a clone, pip install '.[dask]'") from None
+        raise RetinaError('--dask needs Dask: in a clone, pip install ".[dask]"') from None
     with naming(options.dask):
         try:
             client = Client(options.dask, timeout=10)
