@@ -16,6 +16,10 @@ def litert_file(name: str) -> str:
     return f"{name}.tflite"
 
 
+def has_litert(folder: Path, card: ModelCard) -> bool:
+    return all((folder / litert_file(name)).is_file() for name in card.networks)
+
+
 class LiteRtModel:
     """An interpreter serves one thread, so each thread gets its own."""
 

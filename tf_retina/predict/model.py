@@ -9,7 +9,7 @@ import numpy as np
 
 from tf_retina.card import CARD_FILE, NETWORKS, ModelCard, Task
 from tf_retina.errors import RetinaError, naming
-from tf_retina.predict.litert import LiteRtModel
+from tf_retina.predict.litert import LiteRtModel, has_litert
 from tf_retina.quiet import start_tensorflow
 
 BUNDLED = Path(__file__).parents[1] / "bundled"
@@ -91,10 +91,12 @@ def _open_served(address: str) -> Model:
 
 @lru_cache(maxsize=2)
 def _open(folder: Path, threads: int, _written_ns: int) -> Model:
+    """A compact run has both forms, and LiteRT starts far sooner."""
+    card = load_card(folder)
     for saved in (folder, folder / SAVED_MODEL_FOLDER):
-        if (saved / "saved_model.pb").exists():
+        if (saved / "saved_model.pb").exists() and not has_litert(folder, card):
             start_tensorflow()
             from tf_retina.predict.saved_model import SavedModel  # Only this needs TensorFlow.
 
-            return SavedModel(saved, load_card(folder), folder)
+            return SavedModel(saved, card, folder)
     return LiteRtModel(folder, threads=threads)

@@ -12,7 +12,7 @@ from tf_retina.errors import RetinaError, naming
 from tf_retina.models.networks import input_shape, load_parts, predictor, weights_file
 from tf_retina.predict.litert import litert_file
 from tf_retina.predict.model import load_card
-from tf_retina.storage import new_folder
+from tf_retina.storage import new_folder, write_bytes
 
 
 def export_litert(run: Path, out: Path) -> None:
@@ -22,10 +22,15 @@ def export_litert(run: Path, out: Path) -> None:
         raise RetinaError(f"{run}: LiteRT cannot run {card.architecture}; use export_model")
     parts = load_parts(run, card)
     with new_folder(out) as folder, naming(out):
+        write_litert(folder, card, parts)
         for name, part in parts.items():
-            (folder / litert_file(name)).write_bytes(_convert(name, card, parts))
             part.save_weights(folder / weights_file(name))
         card.save(folder)
+
+
+def write_litert(folder: Path, card: ModelCard, parts: Mapping[str, keras.Model]) -> None:
+    for name in card.networks:
+        write_bytes(folder / litert_file(name), _convert(name, card, parts))
 
 
 def _convert(network: str, card: ModelCard, parts: Mapping[str, keras.Model]) -> bytes:

@@ -14,8 +14,10 @@ from tf_retina.formats import read_json, write_json
 from tf_retina.labels.splits import SPLITS_FILE, write_splits
 from tf_retina.models import networks
 from tf_retina.models.pretrained import find_weights, load_pretrained
+from tf_retina.predict.litert import has_litert
 from tf_retina.predict.model import SAVED_MODEL_FOLDER
 from tf_retina.records.reading import Records
+from tf_retina.serving.litert import write_litert
 from tf_retina.serving.saved_model import write_saved_model
 from tf_retina.storage import replacing, require_unused
 from tf_retina.training import loop
@@ -168,9 +170,12 @@ def _stages(
 
 
 def _finish(run: Path, card: ModelCard, records: Records, init: Path | None) -> None:
+    parts = networks.load_parts(run, card)
+    if card.architecture == "compact" and not has_litert(run, card):
+        write_litert(run, card, parts)
     if not (run / SAVED_MODEL_FOLDER).exists():
         with replacing(run / SAVED_MODEL_FOLDER) as folder:
-            write_saved_model(folder, card, networks.load_parts(run, card))
+            write_saved_model(folder, card, parts)
     if records.sides or (init and (init / SPLITS_FILE).exists()):
         write_splits(run, records.sides, init)
     card.save(run)
