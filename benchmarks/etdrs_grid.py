@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.harness import data_folder, verdict
 from tf_retina import EzOptions
-from tf_retina.io.heyex import images_of, read_series
+from tf_retina.io.heyex import read_line, read_series
 from tf_retina.io.volumes import read_volume
 from tf_retina.measure.ez import slice_strips
 from tf_retina.measure.grids import ETDRS, QUADRANTS, label_regions, region_names
@@ -24,11 +24,8 @@ ZONES = {"C0": "etdrs_centre"} | {
 def thicknesses_um(export: Path) -> dict[str, tuple[float, float]]:
     """By region: ours, and the device's."""
     volume, series = read_volume(export, EzOptions()), read_series(export)
-    rows = []
-    for image in sorted(images_of(series, "OCT"), key=lambda i: float(i.findtext(".//Start//Y"))):
-        lines = {line.findtext("Name"): line.findtext("Array") for line in image.iter("SegLine")}
-        ilm, bm = (np.array(lines[name].split(), float) for name in ("ILM", "BM"))
-        rows.append(np.where((ilm < 1e4) & (bm < 1e4), bm - ilm, np.nan) * volume.depth_um)
+    ilm, bm = (read_line(series, name)[0][volume.as_stored] for name in ("ILM", "BM"))
+    rows = (bm - ilm) * volume.depth_um
 
     _, cells = slice_strips(volume)
     # Thickness varies smoothly, so like the device we interpolate it between B-scans.

@@ -54,7 +54,7 @@ def main() -> None:
                 )
                 totals[head] += len(lost)
     for head in HEADS:
-        right = np.array([hit for _, hit in sorted(ranked[head], key=lambda pair: -pair[0])])
+        right = np.array([hit for _, hit in sorted(ranked[head], key=lambda pair: -pair[0])], bool)
         precision = np.cumsum(right) / np.arange(1, len(right) + 1)
         envelope = np.maximum.accumulate(precision[::-1])[::-1]
         print(f"{head:11} AP {envelope[right].sum() / totals[head]:.3f} over {totals[head]} boxes")

@@ -7,11 +7,10 @@ stays, and nothing collapses. In half of them the tips of the outer segments sta
 
 from itertools import product
 
-import cv2
 import numpy as np
 
-from benchmarks.harness import data_folder, parser, verdict
-from tf_retina import EzOptions, analyse
+from benchmarks.harness import data_folder, line_options, parser, verdict
+from tf_retina import analyse
 from tf_retina.analysis.tasks import EZ
 from tf_retina.io.images import list_files
 from tf_retina.prepare.filters import blur
@@ -81,10 +80,10 @@ def main() -> None:
 
     widest_um = []
     for path in paths:
-        ascan_um = 5.7 if cv2.imread(str(path)).shape[1] >= 1024 else 11.4
-        mask = analyse(path, EzOptions(spacing_um=(ascan_um, 3.87), model=asked.model)).mask
+        options = line_options(path, asked.model)
+        mask = analyse(path, options).mask
         runs = np.diff(np.flatnonzero(np.diff(mask[0] == LESION, prepend=False, append=False)))
-        widest_um.append(round(max(runs[::2], default=0) * ascan_um))
+        widest_um.append(round(max(runs[::2], default=0) * options.spacing_um[0]))
     broken = sum(width_um >= 100 for width_um in widest_um)
     verdict(
         f"{broken} of {len(paths)} normal B-scans show a break of 100 µm or more (at most 1); "

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from benchmarks.harness import data_folder, parser, verdict
+from benchmarks.harness import data_folder, line_options, parser, verdict
 from tf_retina import EzOptions, analyse
 from tf_retina.scans import LESION
 
@@ -39,9 +39,8 @@ def main() -> None:
 
     breaks_um, coverage = [], []
     for path in sorted((folder / "kermany/validation").iterdir()):
-        ascan_um = 5.7 if cv2.imread(str(path)).shape[1] >= 1024 else 11.4
-        result = analyse(path, EzOptions(spacing_um=(ascan_um, 3.87), model=model))
-        breaks_um.append(np.count_nonzero(result.mask == LESION) * ascan_um)
+        result = analyse(path, options := line_options(path, model))
+        breaks_um.append(np.count_nonzero(result.mask == LESION) * options.spacing_um[0])
         coverage.append(result.measurements[0].coverage)
     print(
         f"       kermany/validation: {np.count_nonzero(breaks_um)} of {len(breaks_um)} normal "

@@ -25,7 +25,7 @@ def main() -> None:
                 errors_um.append(np.hypot(*np.subtract(found_um, volume.to_um(volume.fovea_px))))
         print(
             f"{pattern:7} of {EYES}: {np.sum(np.less_equal(errors_um, 100))} within 100 µm, "
-            f"{EYES - len(errors_um)} unknown; worst {max(errors_um):.0f} µm"
+            f"{EYES - len(errors_um)} unknown; worst {max(errors_um, default=np.nan):.0f} µm"
         )
 
 

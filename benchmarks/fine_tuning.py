@@ -22,7 +22,8 @@ from tf_retina.io.images import list_files
 from tf_retina.scans import LESION, NO_LESION
 
 ROOT = Path(__file__).parents[1]
-TAUGHT = 5
+TAUGHT, CUBES = 5, 18
+FLAGFILES = ROOT / "configs"
 
 
 def green_photographs(folder: Path) -> Iterator[str]:
@@ -37,7 +38,7 @@ def green_photographs(folder: Path) -> Iterator[str]:
 
 def grainy_cubes(folder: Path) -> Iterator[str]:
     yield "path,patient,mask,spacing_um,split"
-    with_loss = (cube for pattern, cube in simulated_cubes(18, 120) if pattern != "none")
+    with_loss = (cube for pattern, cube in simulated_cubes(CUBES, 120) if pattern != "none")
     for index, cube in enumerate(with_loss):
         (folder / str(index)).mkdir()
         rng = np.random.default_rng(index)
@@ -56,7 +57,7 @@ def main() -> None:
             folder = Path(name)
             manifest, records, run = folder / "set.csv", folder / "records", folder / "run"
             manifest.write_text("\n".join(write(folder)))
-            flagfile = f"--flagfile=configs/{script}_finetune.cfg"
+            flagfile = f"--flagfile={FLAGFILES}/{script}_finetune.cfg"
             start_s = time.perf_counter()
             for command in (
                 [f"data_prep/{script}_records.py", f"--manifest={manifest}", f"--out={records}"],

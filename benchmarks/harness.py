@@ -1,11 +1,13 @@
-"""What the benchmarks share: the public scans, `--model`, and a verdict for each target."""
+"""What the benchmarks share: the public scans, timers, `--model`, and a verdict for each target."""
 
 import argparse
 import contextlib
 import os
+import shutil
 import subprocess
 import sys
 import time
+import timeit
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
@@ -13,6 +15,11 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+from playwright.sync_api import sync_playwright
+
+from tf_retina import EzOptions
+from tf_retina.io.images import read_pixels
+from tf_retina.simulate.oct_backgrounds import assumed_ascan_um
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,25 @@ def data_folder() -> Path:
         print("Skipped: set TF_RETINA_DATA to the folder of public scans (docs/accuracy.md).")
         sys.exit(0)
     return Path(folder).resolve()
+
+
+def line_options(path: Path, model: str | None = None) -> EzOptions:
+    """For one of Kermany's B-scans."""
+    return EzOptions(spacing_um=(assumed_ascan_um(read_pixels(path).shape[1]), 3.87), model=model)
+
+
+def warm_s(call: Callable, *arguments: object) -> float:
+    """The faster of two calls after the first, when all is loaded."""
+    return min(timeit.repeat(lambda: call(*arguments), number=1, repeat=3)[1:])
+
+
+def seconds_to_open(page: Path) -> float:
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        start_s = time.perf_counter()
+        tab.goto(page.as_uri())
+        tab.evaluate("new Promise(requestAnimationFrame)")
+        return time.perf_counter() - start_s
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:

@@ -8,9 +8,17 @@ python data_prep/ez_records.py --flagfile=configs/ez_cpu_records.cfg \
   --backgrounds="$TF_RETINA_DATA/oct/kermany/train" --out="$out/ez-records"
 python train_ez.py --flagfile=configs/ez_cpu.cfg --precision=mixed_bfloat16 \
   --records="$out/ez-records" --out="$out/ez"
-python -m benchmarks.ez_simulated --model "$out/ez" --bscan_um 60 --cubes 12
+python -m benchmarks.ez_simulated --model "$out/ez" --bscan_um 60
+python -m benchmarks.ez_boxes --model "$out/ez"
 python -m benchmarks.ez_check --model "$out/ez"
 python -m benchmarks.ez_graded --model "$out/ez"
+
+python data_prep/fleck_records.py --flagfile=configs/fleck_compact_records.cfg \
+  --backgrounds="$TF_RETINA_DATA/fundus/idrid/train" --out="$out/fleck-records"
+python train_fleck.py --flagfile=configs/fleck_cpu.cfg --precision=mixed_bfloat16 \
+  --records="$out/fleck-records" --out="$out/flecks"
+python -m benchmarks.flecks_simulated --model "$out/flecks"
+python -m benchmarks.against_papers --flecks "$out/flecks" --ez "$out/ez"
 
 python -m benchmarks.idrid "$out/idrid.csv"
 python data_prep/fleck_records.py --flagfile=configs/idrid_records.cfg \

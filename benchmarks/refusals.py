@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from eyepy.io.he.vol_reader import vol_format
 
-from benchmarks.harness import data_folder, verdict
+from benchmarks.harness import data_folder, line_options, verdict
 from tf_retina import EzOptions, FleckOptions
 from tf_retina.analysis.tasks import EZ, FLECKS
 from tf_retina.io.fundus import read_fundus
@@ -22,6 +22,9 @@ from tf_retina.simulate.fundus_images import simulate_image
 from tf_retina.simulate.fundus_view import View
 from tf_retina.simulate.oct_backgrounds import draw_oct_background
 from tf_retina.simulate.volumes import simulate_volume
+
+# Simulated images, good and disc-centred; and cubes of each pattern.
+GOOD, OFF_CENTRE, CUBES = 200, 30, 5
 
 
 def judge(label: str, scans: Iterable[AnyScan], *, refused: bool) -> None:
@@ -58,15 +61,15 @@ def autofluorescence() -> None:
     judge("autofluorescence, real and GAN-made", real + gan_made[:-2], refused=False)
     judge("mostly shadowed, GAN-made", gan_made[-2:], refused=True)
 
-    def drawn(across_um: float) -> Iterator[FundusImage]:
-        for seed in range(30):
+    def drawn(across_um: float, count: int) -> Iterator[FundusImage]:
+        for seed in range(count):
             right_eye = np.random.default_rng((8, seed)).random() < 0.5
             view = View(768, 11.5, (-0.1 * across_um, across_um if right_eye else -across_um))
             pattern = ("none", "dot", "diffuse")[seed % 3]
             yield simulate_image(np.random.default_rng((8, seed)), None, view, pattern).image
 
-    judge("autofluorescence, simulated", drawn(0), refused=False)
-    judge("disc-centred, simulated", drawn(4500), refused=True)
+    judge("autofluorescence, simulated", drawn(0, GOOD), refused=False)
+    judge("disc-centred, simulated", drawn(4500, OFF_CENTRE), refused=True)
 
     folder = data_folder() / "oct"
     infrared = [read_volume(path, EzOptions()).infrared.pixels for path in folder.glob("heyex/*/")]
@@ -87,12 +90,7 @@ def autofluorescence() -> None:
 
 def oct_scans() -> None:
     folder = data_folder() / "oct"
-    lines = [
-        read_volume(
-            p, EzOptions(spacing_um=(5.7 if cv2.imread(str(p)).shape[1] > 1000 else 11.4, 3.87))
-        )
-        for p in list_files(folder / "kermany/validation")
-    ]
+    lines = [read_volume(p, line_options(p)) for p in list_files(folder / "kermany/validation")]
     stacks = [
         read_volume(folder / "stacks" / name, EzOptions(spacing_um=(11.5, 3.87, 120)))
         for name in ("healthy", "dystrophy_a", "dystrophy_b", "dystrophy_c")
@@ -101,8 +99,10 @@ def oct_scans() -> None:
         Volume(s.bscans[[i]], 11.5, 3.87, np.zeros(1)) for s in stacks for i in range(2, 46, 3)
     ]
     judge("macular OCT, real", lines + stacks + off_fovea, refused=False)
-    judge("macular cubes, simulated", cubes((0, 0), ["none", "ring", "island"] * 5), refused=False)
-    judge("disc-centred cubes, simulated", cubes(DISC_UM, ["none"] * 10), refused=True)
+    judge(
+        "macular cubes, simulated", cubes((0, 0), ["none", "ring", "island"] * CUBES), refused=False
+    )
+    judge("disc-centred cubes, simulated", cubes(DISC_UM, ["none"] * 2 * CUBES), refused=True)
     flipped = (replace(scan, bscans=scan.bscans[:, ::-1]) for scan in lines + stacks)
     judge("upside down, real", flipped, refused=True)
     circle = vol_format.parse_file(folder / "vol/circle.vol")
@@ -115,6 +115,10 @@ def oct_scans() -> None:
     judge("mostly shadowed, real", shadowed, refused=True)
 
 
-if __name__ == "__main__":
+def main() -> None:
     autofluorescence()
     oct_scans()
+
+
+if __name__ == "__main__":
+    main()

@@ -11,6 +11,8 @@ from tf_retina.errors import RetinaError
 from tf_retina.register.bootstrap import register
 from tf_retina.register.matches import grid
 
+PHOTOGRAPHS = slice(44, 50)
+
 
 def refused(fixed, moving) -> bool:
     try:
@@ -54,7 +56,7 @@ def main() -> None:
     )
     views |= {
         path.stem: read_view(path)
-        for path in sorted((folder / "idrid/train/images").iterdir())[44:50]
+        for path in sorted((folder / "idrid/train/images").iterdir())[PHOTOGRAPHS]
     }
     results = [refused(*pair) for pair in combinations(views.values(), 2)]
     verdict(f"{sum(results)} of {len(results)} pairs of different eyes are refused", all(results))

@@ -18,8 +18,16 @@ from tf_retina.scans import LESION, NO_LESION, FundusImage, Volume
 from tf_retina.simulate.fundus_images import simulate_image
 from tf_retina.simulate.fundus_view import View
 
-STACKS = dict.fromkeys(("healthy", "dystrophy_a", "dystrophy_b", "dystrophy_c"), (11.5, 3.87, 120))
-STACKS["dense_drusen"] = 11.182, 3.872, 29.8
+VOLUMES = {
+    **{
+        f"stacks/{name}": (11.5, 3.87, 120)
+        for name in ("healthy", "dystrophy_a", "dystrophy_b", "dystrophy_c")
+    },
+    "stacks/dense_drusen": (11.182, 3.872, 29.8),
+    "heyex/healthy": None,
+    "heyex/drusen": None,
+}
+PATTERNS = ("dot", "fishtail", "diffuse") * 6
 
 
 def resaved(pixels: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
@@ -66,8 +74,6 @@ def image_variants(image: FundusImage) -> Iterator[tuple[str, FundusImage]]:
 
 def ez(model_source: str | None) -> None:
     folder, model = data_folder() / "oct", EZ.open_model(model_source)
-    sources = {f"stacks/{name}": EzOptions(spacing_um=um) for name, um in STACKS.items()}
-    sources |= dict.fromkeys(("heyex/healthy", "heyex/drusen"), EzOptions())
 
     def areas_mm2(volume: Volume, extent_um: float) -> np.ndarray:
         mask = EZ.prepare(volume, model, None).find().mask
@@ -76,8 +82,8 @@ def ez(model_source: str | None) -> None:
         return counts @ heights_mm * volume.ascan_um / 1000
 
     moves = defaultdict(list)
-    for name, options in sources.items():
-        volume = read_volume(folder / name, options)
+    for name, spacing_um in VOLUMES.items():
+        volume = read_volume(folder / name, EzOptions(spacing_um=spacing_um))
         own = areas_mm2(volume, extent_um := volume.bscan_y_um[::2][-1])
         print(f"{name}: {own[0]:.2f} mm² lost, {own[1]:.2f} preserved")
         for change, variant in volume_variants(volume):
@@ -98,7 +104,7 @@ def flecks(model_source: str | None) -> None:
     )
     simulated = (
         simulate_image(np.random.default_rng((6, index)), None, View(1536, 5.7), pattern).image
-        for index, pattern in enumerate(("dot", "fishtail", "diffuse") * 6)
+        for index, pattern in enumerate(PATTERNS)
     )
     gan_made = (read_fundus(path, FleckOptions(field_deg=55)) for path in paths)
 
@@ -125,9 +131,13 @@ def flecks(model_source: str | None) -> None:
             )
 
 
-if __name__ == "__main__":
+def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("tasks", nargs="*", default=["ez", "flecks"])
     asked = arguments.parse_args()
     for task in asked.tasks:
         {"ez": ez, "flecks": flecks}[task](asked.model)
+
+
+if __name__ == "__main__":
+    main()

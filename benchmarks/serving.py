@@ -4,13 +4,11 @@ The server is the tests' stand-in, which runs TensorFlow's C++ session behind Py
 """
 
 import tempfile
-import timeit
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import data_folder, parser, verdict
+from benchmarks.harness import data_folder, parser, verdict, warm_s
 from tests.serving.stand_in import serving
 from tf_retina import EzOptions, FleckOptions
 from tf_retina.analysis.tasks import EZ, FLECKS
@@ -81,8 +79,7 @@ def compare(run: Path, folder: Path, address: str) -> None:
             )
     if task == "ez":
         here_s, served_s = (
-            min(timeit.repeat(partial(EZ.analyse, scan, others[name]), number=1, repeat=3))
-            for name in ("SavedModel", "served")
+            warm_s(EZ.analyse, scan, others[name]) for name in ("SavedModel", "served")
         )
         verdict(
             f"{path.stem}: {served_s:.2f} s served, {here_s:.2f} s in process (≤ 1.5 times)",

@@ -6,14 +6,13 @@ Inputs are simulated, and saved as HEYEX saves them: BMP with an info bar, and L
 import os
 import shutil
 import tempfile
-import time
 from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from benchmarks.harness import Cost, run_command, verdict
+from benchmarks.harness import Cost, run_command, verdict, warm_s
 from tests.exports import raster_mm, with_info_bar, write_heyex
 from tf_retina import EzOptions, FleckOptions, analyse
 from tf_retina.simulate.ez_maps import Raster
@@ -64,10 +63,7 @@ def report(
     verb = ["flecks", f"--um_per_px={options.um_per_px}"] if flecks else ["ez"]
     cold_s = timed(*verb, scans[0]).seconds
     batch_s, _, peak_gb = astuple(timed(*verb, folder))
-    analyse(scans[0], options)
-    start = time.perf_counter()
-    analyse(scans[1], options)
-    api_s, each_s = time.perf_counter() - start, batch_s / len(scans)
+    api_s, each_s = warm_s(analyse, scans[-1], options), batch_s / len(scans)
     line = (
         f"{label:24} batch of {len(scans):2}: {each_s:5.2f} s each, {peak_gb:.2f} GB; "
         f"one, cold: {cold_s:5.2f} s; analyse(): {api_s:5.2f} s"

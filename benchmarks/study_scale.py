@@ -5,16 +5,13 @@ kind are copied under many patient numbers, and every copy is read, analysed and
 """
 
 import filecmp
-import shutil
 import tempfile
-import time
 from itertools import product
 from pathlib import Path
 
 from distributed import LocalCluster
-from playwright.sync_api import sync_playwright
 
-from benchmarks.harness import parser, run_command, verdict
+from benchmarks.harness import parser, run_command, seconds_to_open, verdict
 from tests.exports import write_stack
 from tests.studies import DATES, write_image, write_manifest
 from tf_retina.simulate.ez_maps import Raster
@@ -22,7 +19,7 @@ from tf_retina.simulate.fundus_view import View
 from tf_retina.simulate.visits import fundus_visit, oct_visit
 from tf_retina.study.dictionary import TABLES
 
-DISTINCT = 8
+DISTINCT, SMALL, LARGE = 8, 200, 2000
 
 
 def write_eyes(folder: Path) -> list[list[dict]]:
@@ -42,25 +39,16 @@ def same_tables(first: Path, second: Path) -> bool:
     return all(filecmp.cmp(first / name, second / name, shallow=False) for name in TABLES)
 
 
-def seconds_to_open(page: Path) -> float:
-    with sync_playwright() as playwright:
-        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        start_s = time.perf_counter()
-        tab.goto(page.as_uri())
-        tab.evaluate("new Promise(requestAnimationFrame)")
-        return time.perf_counter() - start_s
-
-
 def main() -> None:
     parser(__doc__).parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         eyes, costs = write_eyes(folder := Path(scratch)), {}
-        for scans in (200, 2000):
+        for scans in (SMALL, LARGE):
             rows = [r | {"patient": i} for i in range(scans // 4) for r in eyes[i % len(eyes)]]
             study = "study", write_manifest(folder / f"{scans}.csv", rows)
             costs[scans] = run_command(*study, f"--out={folder / str(scans)}")
             print(f"{scans} scans: {costs[scans]}", flush=True)
-        small, large, whole = costs[200], costs[2000], folder / "2000"
+        small, large, whole = costs[SMALL], costs[LARGE], folder / str(LARGE)
         verdict(f"{large.cpu_s / small.cpu_s:.1f} times the CPU", large.cpu_s <= 10 * small.cpu_s)
         verdict(f"{large.gb / small.gb:.2f} times the memory", large.gb <= 1.1 * small.gb)
         print(f"Again, with nothing to do: {run_command(*study, f'--out={whole}')}")
@@ -68,7 +56,9 @@ def main() -> None:
         print(f"compare: {run_command('compare', whole, whole, f'--out={folder}/c')}", flush=True)
 
         out = folder / "killed"
-        run_command(*study, f"--out={out}", kill_if=(out / "eyes/250_OD_flecks").exists)
+        run_command(
+            *study, f"--out={out}", kill_if=(out / f"eyes/{LARGE // 16 * 2}_OD_flecks").exists
+        )
         done = len(list(out.glob("scans/*/result.json")))
         with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
             run_command(*study, f"--out={out}", f"--dask={cluster.scheduler_address}")

@@ -2,15 +2,13 @@
 
 import shutil
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from benchmarks.harness import run_command
-from benchmarks.study_scale import seconds_to_open
+from benchmarks.harness import run_command, seconds_to_open, warm_s
 from tests.io.test_formats import BARE, GIVEN, save
 from tests.serving.stand_in import serving
 from tests.studies import write_manifest
@@ -22,12 +20,11 @@ from tf_retina.simulate.ez_maps import Raster
 from tf_retina.simulate.fundus_view import View
 from tf_retina.simulate.visits import fundus_visit, oct_visit
 
+BSCANS, SIDES_PX, IMAGES = (2, 13, 130), (512, 1536, 4864), (4, 12, 120)
+
 
 def timed(call: Callable, *arguments: object) -> str:
-    call(*arguments)
-    start_s = time.perf_counter()
-    call(*arguments)
-    return f"{time.perf_counter() - start_s:.2f} s"
+    return f"{warm_s(call, *arguments):.2f} s"
 
 
 def show(label: str, figures: list) -> None:
@@ -37,29 +34,29 @@ def show(label: str, figures: list) -> None:
 def readers(folder: Path, bscans: np.ndarray) -> None:
     for kind in ("xml", "vol", "dicom", "e2e", "pages", "npy", "pictures"):
         figures = []
-        for count in (2, 13, 130):
+        for count in BSCANS:
             with tempfile.TemporaryDirectory(dir=folder) as at:
                 path = save(kind, Path(at), np.resize(bscans, (count, *bscans.shape[1:])))
                 figures.append(timed(read_volume, path, GIVEN if kind in BARE else EzOptions()))
-        show(f"read {kind}: 2, 13, 130 B-scans", figures)
+        show(f"read {kind}: {BSCANS} B-scans", figures)
 
 
 def registration(folder: Path) -> None:
     figures = []
-    for side_px in (512, 1536, 4864):
+    for side_px in SIDES_PX:
         for visit in range(2):
             pixels = fundus_visit(23, visit, View(768, 11.5), "dot", (0, 2600)).image.pixels
             Image.fromarray(pixels).resize((side_px, side_px)).save(folder / f"{visit}.png")
         out = f"--out={folder}/{side_px}"
         figures.append(run_command("register", folder / "0.png", folder / "1.png", out))
-    show("register: 512², 1536², 4864²", figures)
+    show(f"register: {SIDES_PX} pixels a side", figures)
 
 
 def batches(folder: Path) -> None:
     eye, figures = fundus_visit(23, 0, View(768, 11.5), "dot", (0, 2600)), []
     Image.fromarray(eye.image.pixels).save(folder / "eye.png")
     Image.fromarray(eye.mask()).save(folder / "label.png")
-    for count in (4, 12, 120):
+    for count in IMAGES:
         (scans := folder / f"scans{count}").mkdir()
         for index in range(count):
             pixels = eye.image.pixels.copy()
@@ -84,7 +81,7 @@ def batches(folder: Path) -> None:
         zip(*figures, strict=True),
         strict=True,
     ):
-        show(f"{label}: 4, 12, 120 images", list(row))
+        show(f"{label}: {IMAGES} images", list(row))
 
 
 def server(folder: Path, bscans: np.ndarray) -> None:
@@ -92,16 +89,16 @@ def server(folder: Path, bscans: np.ndarray) -> None:
         export_model(BUNDLED / task, folder / "models" / task)
     with serving(folder / "models") as address:
         figures = []
-        for count in (2, 13, 130):
+        for count in BSCANS:
             np.save(path := folder / "cube.npy", np.resize(bscans, (count, *bscans.shape[1:])))
             options = EzOptions(spacing_um=(11.5, 3.87, 60), model=f"{address}/ez")
             figures.append(timed(analyse, path, options))
-        show("served, analyse(): 2, 13, 130 B-scans", figures)
+        show(f"served, analyse(): {BSCANS} B-scans", figures)
         options = [FleckOptions(um_per_px=um, model=f"{address}/flecks") for um in (5, 11.5, 30)]
         show("served: 4, 9, 23 mm across", [timed(analyse, folder / "eye.png", o) for o in options])
 
 
-if __name__ == "__main__":
+def main() -> None:
     cube = oct_visit(1, 0, Raster(13, 768, 240, 11.5), "ring", 0, depth=496).volume.bscans
     print(f"--help: {run_command('--help')}")
     with tempfile.TemporaryDirectory() as scratch:
@@ -109,3 +106,7 @@ if __name__ == "__main__":
         registration(Path(scratch))
         batches(Path(scratch))
         server(Path(scratch), cube)
+
+
+if __name__ == "__main__":
+    main()

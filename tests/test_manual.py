@@ -1,9 +1,9 @@
 """Run the manual's commands and programs as they are printed, with training cut short.
 
-tests/serving runs those of serving.md, and .ci/run the README's installation.
+tests/serving runs those of serving.md, test_benchmarks.py those of accuracy.md, and .ci/run the
+README's installation.
 """
 
-import importlib
 import re
 import shlex
 import shutil
@@ -72,8 +72,6 @@ def desk(tmp_path, monkeypatch, cube, fundus):
 def test_every_page_with_commands_is_run():
     with_commands = {page for page in PAGES if blocks(page, "sh") or blocks(page, "python")}
     assert with_commands == {*ANALYSIS, "training", "simulation", "serving"}
-    for name in set(re.findall(r"benchmarks\.(\w+)", "".join(PAGES.values()))):
-        assert importlib.util.find_spec(f"benchmarks.{name}"), name
 
 
 def test_every_link_leads_somewhere():

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from tf_retina.study.check import check_study
     from tf_retina.study.run import run_study
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "CompareOptions",
     "EzOptions",

@@ -1,5 +1,6 @@
 """The papers' networks, from the committed flagfiles cut short, to `--model=RUN` and a server."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import tensorflow as tf
 from absl import flags as absl_flags
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from benchmarks import ez_boxes, input_wait
 from tests.serving.checks import check_export
 from tf_retina import EzOptions, FleckOptions, analyse
 from tf_retina.card import ModelCard
@@ -82,7 +84,9 @@ def test_the_unet_is_frozen_then_thawed_at_its_rates_and_resumes(centre, tmp_pat
     check_serving(tmp_path, tmp_path)
 
 
-def test_the_mask_rcnn_has_five_losses_a_head_and_runs_from_its_folder(centre, tmp_path, capsys):
+def test_the_mask_rcnn_has_five_losses_a_head_and_runs_from_its_folder(
+    centre, cube, tmp_path, capsys, monkeypatch
+):
     steps = ["--horizontal_steps=2", "--cpn_steps=2"]
     assert train("train_ez", "ez_smoke.cfg", centre / "ez", tmp_path / "run", *steps) == 0
     tags = EventAccumulator(str(tmp_path / "run/tensorboard/detector")).Reload().Tags()["tensors"]
@@ -93,6 +97,13 @@ def test_the_mask_rcnn_has_five_losses_a_head_and_runs_from_its_folder(centre, t
     assert main(["export_litert", f"--run={tmp_path / 'run'}", f"--out={tmp_path / 'lite'}"]) == 1
     assert "LiteRT cannot run mask_rcnn" in capsys.readouterr().err
     check_serving(tmp_path / "run", tmp_path)
+
+    monkeypatch.setattr("sys.argv", ["input_wait", str(tmp_path / "run")])
+    input_wait.main()
+    monkeypatch.setattr("sys.argv", ["ez_boxes", f"--model={tmp_path / 'run'}"])
+    monkeypatch.setattr(ez_boxes, "simulated_cubes", lambda *_: [("ring", cube)])
+    ez_boxes.main()
+    assert re.search(r"(?s)detector: \d.*vertical +AP \d", capsys.readouterr().out)
 
 
 def test_the_papers_two_networks_train_on_whole_bscans(centre, tmp_path):

@@ -16,10 +16,11 @@ from tf_retina.card import NETWORKS, ModelCard
 from tf_retina.cli.main import main
 from tf_retina.models.networks import load_parts, predictor
 from tf_retina.predict.litert import LiteRtModel
-from tf_retina.predict.model import BUNDLED
+from tf_retina.predict.model import BUNDLED, open_model
+from tf_retina.prepare.bands import PREPARATIONS
 from tf_retina.records.people import people_in, split_by_person
 from tf_retina.records.reading import Records
-from tf_retina.training import loop
+from tf_retina.training.validation import Validation
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 SCRIPT = {"ez": "ez", "flecks": "fleck"}
@@ -111,17 +112,26 @@ def test_the_card_travels_from_records_to_result(built, cube, fundus, tmp_path, 
         assert (card["name"], set(card["scores"])) == ("trial", set(NETWORKS[task]))
 
 
-def test_an_interrupted_run_resumes_and_learns(built, tmp_path, monkeypatch, capsys):
-    validate = loop._validate
+def test_a_compact_run_opens_in_litert_and_without_those_files(built, tmp_path):
+    run = built["ez"] / "run"
+    bare = shutil.copytree(run, tmp_path / "run", ignore=shutil.ignore_patterns("*.tflite"))
+    models = [open_model(folder, "ez", PREPARATIONS) for folder in (run, bare)]
+    assert [type(model).__name__ for model in models] == ["LiteRtModel", "SavedModel"]
+    batch = np.random.default_rng(0).integers(256, size=INPUTS["horizontal"])
+    np.testing.assert_allclose(*(model.run("horizontal", batch) for model in models), atol=1e-3)
 
-    def interrupt(infer, lesson, step):
+
+def test_an_interrupted_run_resumes_and_learns(built, tmp_path, monkeypatch, capsys):
+    log = Validation.log
+
+    def interrupt(validation, step):
         if step == 40:
             raise KeyboardInterrupt
-        return validate(infer, lesson, step)
+        log(validation, step)
 
     command = "ez", built["ez"] / "records", tmp_path / "run", "--horizontal_steps=60"
     with monkeypatch.context() as patched:
-        patched.setattr(loop, "_validate", interrupt)
+        patched.setattr(Validation, "log", interrupt)
         assert train(*command) == 130
     assert main(["export_litert", f"--run={tmp_path / 'run'}", f"--out={tmp_path / 'model'}"]) == 1
     assert "not a finished run" in capsys.readouterr().err

@@ -39,12 +39,16 @@ class OctBackground:
         return OctBackground(pixels, self.ez[folded], self.opl[folded], self.ilm[folded])
 
 
+def assumed_ascan_um(ascans: int) -> float:
+    """Of a Spectralis B-scan that states no spacing: high resolution, or high speed."""
+    return 5.7 if ascans >= 1024 else 11.4
+
+
 def read_oct_background(path: Path) -> OctBackground | None:
     """The longest stretch of a healthy Spectralis B-scan with a clear EZ, if that is over 3 mm."""
     with naming(path):
         grey = to_grey(read_pixels(path))
-    ascan_um = 5.7 if grey.shape[1] >= 1024 else 11.4
-    bscans = to_working_scale(grey[None], ascan_um, DEPTH_UM)
+    bscans = to_working_scale(grey[None], assumed_ascan_um(grey.shape[1]), DEPTH_UM)
     rpe = find_rpe(bscans)
     flat = flatten(bscans[0], rpe[0], ROWS_ABOVE, ROWS_BELOW).astype(np.float32)
     flat *= 200 / max(float(np.median(flat[ROWS_ABOVE - 6 : ROWS_ABOVE - 1].max(axis=0))), 1)

@@ -47,7 +47,7 @@ def train_stage(
     with board.as_default(), tqdm(None, stage.name, stage.steps, initial=done, disable=None) as bar:
         if stage.trained and not done and cluster.is_chief:
             keep_if_best(0)
-        step = _step_function(network, lesson, optimizer, cluster)
+        step = step_function(network, lesson, optimizer, cluster)
         batches = None
         while done < stage.steps:
             batches = batches or iter(
@@ -89,7 +89,7 @@ def _board(folder: Path, cluster: Cluster) -> tf.summary.SummaryWriter:
     return tf.summary.create_noop_writer()
 
 
-def _step_function(
+def step_function(
     network: keras.Model, lesson: Lesson, optimizer: keras.Optimizer, cluster: Cluster
 ) -> Callable[[Batch], dict[str, tf.Tensor]]:
     def on_replica(batch: Batch) -> dict[str, tf.Tensor]:

@@ -32,7 +32,7 @@ from tf_retina.training.validation import validator
 
 SETTINGS_FILE = "settings.json"
 _VALIDATIONS, _MOST_STEPS_TO_LOSE = 12, 2000
-_LESSONS = {"ez": ez_lesson, "flecks": fleck_lesson}
+LESSONS = {"ez": ez_lesson, "flecks": fleck_lesson}
 # These may change when a run is resumed: folders move, and so does the work.
 _NOT_COMPARED = ("out", "init", "devices", "precision")
 
@@ -115,9 +115,7 @@ def _train_parts(
     for part in networks.parts_of(card):
         start = starting_model(part, records, options)
         parts[part] = network = _start(part, card, options, cluster, start, encoder_file)
-        lesson = (
-            _LESSONS[card.task](part, parts, card, records, options) if part in taught else None
-        )
+        lesson = LESSONS[card.task](part, parts, card, records, options) if part in taught else None
         stages = list(_stages(network, lesson, options, trained=bool(start))) if lesson else []
         for stage in stages:
             assert lesson is not None
