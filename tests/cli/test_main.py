@@ -24,10 +24,11 @@ def test_every_verb_has_help(verb, capsys):
     assert "--out" in capsys.readouterr().out
 
 
-def test_ez_takes_every_flag_from_a_flagfile(cube):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_ez_takes_every_flag_from_a_flagfile(cube, encoding):
     write_stack(Path("stack"), cube.volume.bscans[::-1])
     flags = "--spacing_um=11.5,3.87,180", "--first_bscan=inferior", "--eye=os", "--fovea=190,12"
-    Path("scan.cfg").write_text("\n".join(flags))
+    Path("scan.cfg").write_bytes("\r\n".join(["# In µm", *flags, ""]).encode(encoding))
     assert main(["ez", "stack", "--flagfile=scan.cfg", "--out", "out"]) == 0
     stored = json.loads(Path("out/scans/stack/result.json").read_text())
     assert stored["fovea"] == {"x_px": 190, "y_px": 12, "source": "flag"}

@@ -2,14 +2,13 @@
 
 import importlib
 import io
-import re
 import sys
 from collections.abc import Sequence
 
 from absl import flags
 
 from tf_retina import __version__
-from tf_retina.cli.paths import expand_flags, expand_paths
+from tf_retina.cli.arguments import parse
 from tf_retina.errors import RetinaError
 
 # Each is a module here, with `define_flags(values)` and `run(values, paths)`.
@@ -87,21 +86,10 @@ def _run(verb: str, arguments: list[str]) -> int:
                 + (f" Default: {default}." if default else "")
             )
         return 0
-    try:
-        _, *paths = values([verb, *map(_with_underscores, arguments)])
-    except flags.IllegalFlagValueError as error:
-        if missing := re.findall(r"(--\w+) must have a value", str(error)):
-            raise flags.Error(f"{verb} needs {' and '.join(missing)}") from error
-        raise
+    paths = parse(values, verb, arguments)
     if paths and not getattr(module, "TAKES_PATHS", False):
         raise flags.Error(f"unexpected argument {paths[0]!r}")
-    expand_flags(values)
-    return module.run(values, expand_paths(paths))
-
-
-def _with_underscores(argument: str) -> str:
-    """Most commands spell --um_per_px as --um-per-px."""
-    return re.sub(r"(?<=^--)[\w-]+", lambda name: name[0].replace("-", "_"), argument)
+    return module.run(values, paths)
 
 
 def _fail(message: str, status: int) -> int:

@@ -89,7 +89,7 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
 def read_number_rows(path: Path, count: int) -> Iterator[tuple[int, tuple[float, ...]]]:
     """Each line's number and its `count` numbers, but for lines with none, such as `x y`."""
     _require_size(path)
-    for number, line in enumerate(_text(path).splitlines(), 1):
+    for number, line in enumerate(read_text(path).splitlines(), 1):
         if re.search(r"(?<![A-Za-z_])\d", line := line.partition("#")[0].strip()):
             name = f"line {number}"
             numbers = Row(number, {name: line}).numbers(name) or ()
@@ -103,7 +103,7 @@ def _require_size(path: Path) -> None:
         raise RetinaError(f"over the limit of {MAX_TABLE_BYTES // 10**6} MB for a table")
 
 
-def _text(path: Path) -> str:
+def read_text(path: Path) -> str:
     encodings = ["utf_8", "utf_16", "cp1252"]
     readings = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1.0)
     # What is valid UTF-8 is UTF-8, however few its accents.
@@ -136,7 +136,7 @@ def _rows(grid: list[list[str]], header_at: int, header: list[str]) -> Iterator[
 
 def _readings(path: Path) -> Iterator[list[list[str]]]:
     """The file as cut by each separator."""
-    text = _text(path)
+    text = read_text(path)
     for separator in ",;\t|":
         lines = io.StringIO(text, newline="")
         try:
