@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -23,6 +24,8 @@ from tf_retina.scans import LESION, NO_LESION
 
 ROOT = Path(__file__).parents[1]
 TAUGHT, CUBES = 5, 18
+# ez_finetune.cfg was chosen on the first of the cubes, so they are passed over.
+PASSED_OVER = 18
 FLAGFILES = ROOT / "configs"
 
 
@@ -38,7 +41,8 @@ def green_photographs(folder: Path) -> Iterator[str]:
 
 def grainy_cubes(folder: Path) -> Iterator[str]:
     yield "path,patient,mask,spacing_um,split"
-    with_loss = (cube for pattern, cube in simulated_cubes(CUBES, 120) if pattern != "none")
+    cubes = islice(simulated_cubes(PASSED_OVER + CUBES, 120), PASSED_OVER, None)
+    with_loss = (cube for pattern, cube in cubes if pattern != "none")
     for index, cube in enumerate(with_loss):
         (folder / str(index)).mkdir()
         rng = np.random.default_rng(index)

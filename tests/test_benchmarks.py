@@ -44,7 +44,11 @@ BENCHMARKS = {
     "ez_fovea": ("", {"EYES": 1}, "island  of 1"),
     "ez_graded": ("", {}, r"the fovea found is \d+ µm"),
     "ez_simulated": ("--cubes 2 --bscan_um 240", {}, r"240 µm apart.*cpn 0\.\d"),
-    "fine_tuning": ("", {"TAUGHT": 2, "CUBES": 4, "FLAGFILES": "."}, "ez: mean Dice on 1 others"),
+    "fine_tuning": (
+        "",
+        {"TAUGHT": 2, "CUBES": 4, "PASSED_OVER": 0, "FLAGFILES": "."},
+        "ez: mean Dice on 1 others",
+    ),
     "flecks_check": ("", {}, r"fovea within 1° in \d+ of 13"),
     "flecks_simulated": ("--test", {"IMAGES": 1}, r"mean Dice 0\.\d"),
     "refusals": ("", {"GOOD": 1, "OFF_CENTRE": 1, "CUBES": 1}, "mostly shadowed, real"),

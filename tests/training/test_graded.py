@@ -14,6 +14,7 @@ from tf_retina.cli.main import main
 from tf_retina.models.networks import load_parts
 from tf_retina.predict.model import BUNDLED
 from tf_retina.records.reading import Records
+from tf_retina.training.options import train_options
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 
@@ -114,3 +115,12 @@ def test_a_mistake_is_named_and_leaves_nothing(centre, monkeypatch, capsys, comm
     assert main([*command.split(), "--out=mistake"]) in (1, 2)
     assert cause in capsys.readouterr().err
     assert not Path("mistake").exists()
+
+
+def test_the_ez_model_is_fine_tuned_gently_unless_a_rate_is_given():
+    given = {"records": Path("r"), "out": Path("o"), "init": "bundled"}
+    options = train_options("ez", given)
+    assert (options.learning_rate, options.cpn_learning_rate) == (1e-4, 1e-3)
+    assert options.steps == {"horizontal": 400, "vertical": 150, "cpn": 300}
+    own = train_options("ez", given | {"learning_rate": 5e-4})
+    assert (own.learning_rate, own.cpn_learning_rate) == (5e-4, None)

@@ -53,6 +53,10 @@ _FINE_TUNING_STEPS = {
     "vertical": 300,
     "cpn": 300,
 }
+# More, and a head learns three volumes by heart and calls the next eye's shadows loss. The CPN is
+# too small for that, and is enough to move an edge to where a grader puts it.
+_GENTLE_STEPS = {"horizontal": 400, "vertical": 150}
+_GENTLE_RATES = {"learning_rate": 1e-4, "cpn_learning_rate": 1e-3}
 _PAPERS = {"flecks": "resnet_unet", "ez": "mask_rcnn"}
 _UNET = {
     "pretrained": "imagenet",
@@ -82,6 +86,9 @@ def train_options(task: Task, given: dict[str, Any]) -> TrainOptions:
         rate = defaults.get("learning_rate", TrainOptions.learning_rate) / 8
         defaults |= {"learning_rate": rate, "pretrained": "none", "frozen_share": 0.0}
         defaults["min_lesion_um"] = start.min_lesion_um
+        if (task, architecture) == ("ez", "compact"):
+            steps = steps | _GENTLE_STEPS
+            defaults |= {} if "learning_rate" in given else _GENTLE_RATES
     elif architecture != "compact":
         steps = steps | {"landmarks": 0}
     if given.get("pretrained") == "none":
