@@ -1,7 +1,7 @@
 """Run the manual's commands and programs as they are printed, with training cut short.
 
 tests/serving runs those of serving.md, test_benchmarks.py those of accuracy.md, and .ci/run the
-README's installation.
+README's installation. Nothing runs install.md's lines for Windows.
 """
 
 import re

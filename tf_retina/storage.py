@@ -1,6 +1,7 @@
 """Write files so that a crash or a full disk never leaves half of one."""
 
 import os
+import platform
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -73,6 +74,14 @@ def require_unused(folder: Path) -> None:
     names = (path.name for path in folder.glob("*"))
     if folder.is_file() or any(not name.startswith((_PARTIAL, _FINDER_FILE)) for name in names):
         raise RetinaError(f"{folder}: already holds files; choose another --out, or remove it")
+
+
+def require_fit_for_tensorflow(folder: Path) -> None:
+    if platform.system() == "Windows" and not str(folder.resolve()).isascii():
+        raise RetinaError(
+            f"{folder.resolve()}: on Windows, TensorFlow cannot write under a name with accents "
+            "or other scripts; choose an --out such as C:\\runs\\one"
+        )
 
 
 @contextmanager

@@ -154,6 +154,24 @@ def test_other_settings_or_records_never_overwrite_a_run(built, tmp_path, capsys
         assert cause in errors
 
 
+def test_a_truncated_shard_gets_one_line(built, tmp_path, capsys):
+    records = shutil.copytree(built["ez"] / "records", tmp_path / "records")
+    for shard in records.glob("*train*"):
+        shard.write_bytes(shard.read_bytes()[:1000])
+    assert train("ez", records, tmp_path / "run") == 1
+    assert main(["show_records", f"--records={records}"]) == 1
+    assert capsys.readouterr().err.count("records: a shard is damaged") == 2
+
+
+def test_a_folder_that_tensorflow_cannot_use_on_windows(built, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("platform.system", lambda: "Windows")
+    out = tmp_path / "Étude"
+    assert train("ez", built["ez"] / "records", out) == 1
+    for verb in ("export_model", "export_litert"):
+        assert main([verb, f"--run={built['ez'] / 'run'}", f"--out={out}"]) == 1
+    assert capsys.readouterr().err.count("with accents") == 3 and not out.exists()
+
+
 def test_records_and_a_run_without_the_optional_entries_open_and_resume(built, tmp_path):
     def keep_only(path, keys, edit=lambda stored: None):
         stored = json.loads(path.read_text())

@@ -15,7 +15,8 @@ def run(values: flags.FlagValues, _: list[str]) -> int:
     from tf_retina.records.showing import describe_records, draw_records
 
     records = Records.open(Path(values.records))
-    print(describe_records(records))
-    if values.out:
-        draw_records(records, Path(values.out))
+    with records.naming_damage():
+        print(describe_records(records))
+        if values.out:
+            draw_records(records, Path(values.out))
     return 0

@@ -88,9 +88,11 @@ def run_training(values: flags.FlagValues, task: Task) -> int:
     options = train_options(task, given)
     records = Records.open(options.records)
     cluster = join_cluster(options.devices)
-    if folds:
-        print(cross_validate(task, records, options, cluster, folds=folds, manifest=Path(manifest)))
-    else:
-        train_run(task, records, options, cluster)
-        print(f"Trained {options.out}; use it with --model={options.out}")
+    with records.naming_damage():
+        if folds:
+            scans = Path(manifest)
+            print(cross_validate(task, records, options, cluster, folds=folds, manifest=scans))
+        else:
+            train_run(task, records, options, cluster)
+            print(f"Trained {options.out}; use it with --model={options.out}")
     return 0

@@ -1,7 +1,8 @@
 """Read a folder of records as tf.data datasets."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -69,6 +70,18 @@ class Records:
             return tf.data.TFRecordDataset(paths).map(parse)
         shards = tf.data.Dataset.from_tensor_slices(paths).shuffle(len(paths), seed=seed).repeat()
         return shards.interleave(tf.data.TFRecordDataset, min(len(paths), _OPEN_SHARDS)).map(parse)
+
+    @contextmanager
+    def naming_damage(self) -> Iterator[None]:
+        """It shows only when an example is reached."""
+        try:
+            yield
+        except tf.errors.DataLossError as error:
+            if "record" not in error.message:
+                raise
+            raise RetinaError(
+                f"{self.folder}: a shard is damaged; write the records again"
+            ) from error
 
     def resplit(self, sides: Mapping[str, str]) -> "Records":
         """The same shards of graded scans, with the patients on other sides."""

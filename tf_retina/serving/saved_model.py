@@ -12,11 +12,12 @@ from tf_retina.models.networks import load_parts
 from tf_retina.predict.model import EXTRA_FOLDER, load_card, versions_in
 from tf_retina.serving.signatures import signatures
 from tf_retina.serving.warmup import write_warmup
-from tf_retina.storage import replacing, require_unused
+from tf_retina.storage import replacing, require_fit_for_tensorflow, require_unused
 
 
 def export_model(run: Path, out: Path) -> Path:
     """Returns the new version's folder. A server that watches `out` sees all of it or nothing."""
+    require_fit_for_tensorflow(out)
     card, earlier = load_card(run), versions_in(out)
     if not earlier:
         require_unused(out)

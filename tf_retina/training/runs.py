@@ -19,7 +19,7 @@ from tf_retina.predict.model import SAVED_MODEL_FOLDER
 from tf_retina.records.reading import Records
 from tf_retina.serving.litert import write_litert
 from tf_retina.serving.saved_model import write_saved_model
-from tf_retina.storage import replacing, require_unused
+from tf_retina.storage import replacing, require_fit_for_tensorflow, require_unused
 from tf_retina.training import loop
 from tf_retina.training.cluster import Cluster, computing_in, share_batch_statistics
 from tf_retina.training.ez import ez_lesson
@@ -60,6 +60,7 @@ def train_run(task: Task, records: Records, options: TrainOptions, cluster: Clus
 
 def claim(options: TrainOptions, records: Records, **more: int) -> None:
     """Take an unused folder, or this same run's."""
+    require_fit_for_tensorflow(options.out)
     path = options.out / SETTINGS_FILE
     settings = _settings(options) | more | {"records": records.description}
     if not path.exists():
