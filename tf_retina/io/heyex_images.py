@@ -40,7 +40,8 @@ def listed_in(export: Path) -> dict[str, Listed]:
 def listed_beside(folder: Path) -> dict[str, Listed]:
     """The same for every export that can be read."""
     # Every picture of a folder asks, and listing it for each would take the square of the time.
-    return _listed_lately(folder.absolute(), folder.stat().st_mtime_ns, int(time.monotonic()))
+    exports = _exports_in(folder.absolute(), folder.stat().st_mtime_ns, int(time.monotonic()))
+    return _listed_beside(tuple((path, path.stat().st_mtime_ns) for path in exports))
 
 
 def autofluorescence_in(export: Path) -> list[Path]:
@@ -52,9 +53,9 @@ def autofluorescence_in(export: Path) -> list[Path]:
 
 
 @lru_cache(maxsize=4)
-def _listed_lately(folder: Path, _changed_ns: int, _second: int) -> dict[str, Listed]:
-    exports = list_files(folder, (".xml",))
-    return _listed_beside(tuple((path, path.stat().st_mtime_ns) for path in exports))
+def _exports_in(folder: Path, _changed_ns: int, _second: int) -> list[Path]:
+    """Listed anew each second too, since some file systems keep no time for a folder."""
+    return list_files(folder, (".xml",))
 
 
 @lru_cache(maxsize=4)

@@ -7,15 +7,13 @@ from itertools import count
 from tf_retina.measure.common_area import Placed
 from tf_retina.measure.overlaps import families
 
-FATES = ("new", "stable", "faded", "merged", "split")
-
 
 @dataclass(frozen=True)
 class Step:
     """A fleck at one visit, on the baseline's pixels. One that has gone is given as it was.
 
     Attributes:
-        fate: one of FATES; `baseline`; or `unseen` if this visit or the last could not tell.
+        fate: new, stable, faded, merged, split or baseline; unseen if a visit could not tell.
         track: its number. The largest keeps it through a merger or a split.
         parents: the tracks of the last visit that it overlaps.
     """

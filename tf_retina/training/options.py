@@ -53,7 +53,7 @@ _FINE_TUNING_STEPS = {
     "vertical": 300,
     "cpn": 300,
 }
-# More, and a head learns three volumes by heart and calls the next eye's shadows loss. The CPN is
+# More, and a head learns three volumes by heart and finds false loss in the next eye. The CPN is
 # too small for that, and is enough to move an edge to where a grader puts it.
 _GENTLE_STEPS = {"horizontal": 400, "vertical": 150}
 _GENTLE_RATES = {"learning_rate": 1e-4, "cpn_learning_rate": 1e-3}
