@@ -17,7 +17,7 @@ python data_prep/fleck_records.py --flagfile=configs/fleck_compact_records.cfg \
   --backgrounds="$TF_RETINA_DATA/fundus/idrid/train" --out="$out/fleck-records"
 python train_fleck.py --flagfile=configs/fleck_cpu.cfg --precision=mixed_bfloat16 \
   --records="$out/fleck-records" --out="$out/flecks"
-python -m benchmarks.flecks_simulated --model "$out/flecks"
+python -m benchmarks.flecks_simulated --test --model "$out/flecks"
 python -m benchmarks.against_papers --flecks "$out/flecks" --ez "$out/ez"
 
 python -m benchmarks.idrid "$out/idrid.csv"

@@ -49,7 +49,7 @@ def write_volumes(folder: Path, bscans: int, ascans: int, count: int) -> None:
 
 def timed(*arguments: object) -> Cost:
     with tempfile.TemporaryDirectory() as out:
-        # A few simulated images are too shadowed to grade, which makes the status 1.
+        # A few simulated images are refused, which makes the status 1.
         cost = run_command(*arguments, f"--out={out}", statuses=(0, 1))
         assert Path(out, "report.html").exists()
         return cost

@@ -1,6 +1,6 @@
 """Run every benchmark that the manual names, cut short. No figure is judged here.
 
-Check scans, or simulated ones, stand in for all that is kept for testing.
+Check scans, or simulated ones, stand in for test scans wherever a model would see them.
 """
 
 import importlib
@@ -46,7 +46,7 @@ BENCHMARKS = {
     "ez_simulated": ("--cubes 2 --bscan_um 240", {}, r"240 µm apart.*cpn 0\.\d"),
     "fine_tuning": (
         "",
-        {"TAUGHT": 2, "CUBES": 4, "PASSED_OVER": 0, "FLAGFILES": "."},
+        {"TAUGHT": 2, "CUBES": 4, "PASSED_OVER": 0},
         "ez: mean Dice on 1 others",
     ),
     "flecks_check": ("", {}, r"fovea within 1° in \d+ of 13"),
@@ -116,7 +116,7 @@ def test_a_benchmark_reaches_its_last_figure(name, few, tmp_path, monkeypatch, c
     if name not in ("etdrs_grid", "flecks_check"):
         monkeypatch.setenv("TF_RETINA_DATA", str(few))
     module = importlib.import_module(f"benchmarks.{name}")
-    if "FLAGFILES" in sizes:
+    if name == "fine_tuning":
         sizes = sizes | {"FLAGFILES": tmp_path}
         for script, network in (("fleck", "flecks"), ("ez", "horizontal")):
             flags = f"--init=bundled\n--batch_size=2\n--{network}_steps=1"
